@@ -6,8 +6,8 @@ from pathlib import Path
 
 from measure import fluidlean, measure
 
-from fluidlean.grader.files import sha256_of
-from fluidlean.shipped import HOME
+from fluidlean.core.files import sha256_of
+from fluidlean.core.shipped import HOME
 
 
 def digests(folder: Path) -> dict[str, str]:

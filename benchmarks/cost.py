@@ -13,13 +13,14 @@ import networkx as nx
 from measure import Cost, build, fluidlean, lake_files, measure, new_folder
 from simulate import Work, critical_path, wall_time
 
-from fluidlean import config as configs
-from fluidlean.build import Build
-from fluidlean.corpus import bundled, records, schedule
-from fluidlean.corpus.project import Project
-from fluidlean.corpus.toolchain import Toolchain, prepare
-from fluidlean.grader.files import read_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import read_json
 from fluidlean.grader.pristine import module_file
+from fluidlean.pipeline import config as configs
+from fluidlean.protocols.modules import records, schedule
+from fluidlean.protocols.modules.project import Project
+from fluidlean.toolchain import bundled
+from fluidlean.toolchain.toolchain import Toolchain, prepare
 
 CORES = 96
 # Snakemake's and Python's time for one job, in the simulation.

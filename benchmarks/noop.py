@@ -6,9 +6,9 @@ import statistics
 
 from measure import build, lake_files, new_folder
 
-from fluidlean import config as configs
-from fluidlean.corpus import bundled
-from fluidlean.grader.files import read_json
+from fluidlean.core.files import read_json
+from fluidlean.pipeline import config as configs
+from fluidlean.toolchain import bundled
 
 MODULES, LEVELS = 2655, 100
 

@@ -12,19 +12,18 @@ from typing import Any
 
 from measure import Cost, fluidlean, measure, new_folder
 
-from fluidlean import config
-from fluidlean.audit import regrade
-from fluidlean.build import Build
-from fluidlean.corpus import records
-from fluidlean.corpus.dependencies import Dependencies
-from fluidlean.corpus.project import Module, Project
-from fluidlean.grader.files import key_of, write_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import key_of, write_json
 from fluidlean.grader.pristine import Card, Pristine
 from fluidlean.grader.verdict import ModuleVerdict
+from fluidlean.pipeline import config
+from fluidlean.protocols.modules import records, regrade
+from fluidlean.protocols.modules.project import Module, Project
+from fluidlean.toolchain.dependencies import Dependencies
 
 # One library has the real corpus's size and depth. Ten of them are the large case.
 MODULES, LEVELS, CARDS = 2655, 100, 38_500
-STAGES = ("release.tables:run", "release.gate:search", "release.report:write", "release.gate:run")
+STAGES = ("protocols.modules.tables:run", "release.gate:search", "release.report:write", "release.gate:run")
 COMMANDS = {name: [sys.executable, "-m", "fluidlean.stage", "last.log", name] for name in STAGES} | {
     "diff": fluidlean("diff", "data", "data")
 }

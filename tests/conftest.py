@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import chain
 import support
-from fluidlean.locks import lock
+from fluidlean.core.locks import lock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from fluidlean.audit.ladder_rung import Edit
-from fluidlean.grader.grade import grade
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import module_file
+from fluidlean.scoring.grade import grade
 
 
 class Desk:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from fluidlean.corpus import bundled
+from fluidlean.toolchain import bundled
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "tests" / "cases"

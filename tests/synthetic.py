@@ -5,8 +5,8 @@ import hashlib
 import json
 import random
 
-from fluidlean.build import Build
-from fluidlean.grader.files import write_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import write_json
 
 SETTINGS = {"audit": {"max_misses": 0}, "expect": {"cards": None, "module_tasks": None}}
 

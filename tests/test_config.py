@@ -1,8 +1,8 @@
 import jsonschema
 import pytest
 
-from fluidlean import config
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
+from fluidlean.pipeline import config
 from support import ROOT, fluidlean
 
 SMALLEST = "source: {url: ../repo, commit: main}\nlibraries: [A]\n"

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import chain
-from fluidlean.locks import lock
+from fluidlean.core.locks import lock
 from support import CHAIN_CONFIG, build, build_arguments, command, commit, files_of, result
 
 
@@ -55,7 +55,12 @@ def wait_for(process, word, program=""):
 def test_a_killed_build_resumes(chain_copy, expected):
     next_commit(chain_copy)
     old, rng = files_of(chain_copy / "data"), random.Random(3)
-    for stage in ("corpus.source:run", "corpus.jobs:stub", "release.tables:run", "release.gate:run"):
+    for stage in (
+        "toolchain.source:run",
+        "protocols.modules.jobs:stub",
+        "protocols.modules.tables:run",
+        "release.gate:run",
+    ):
         with started(chain_copy) as process:
             wait_for(process, stage)
             time.sleep(rng.uniform(0, 0.3))
@@ -72,7 +77,7 @@ def test_a_second_build_is_turned_away_and_a_killed_lean_is_retried_with_more_me
         second = build(chain_copy, CHAIN_CONFIG, check=False)
         assert second.returncode != 0
         assert "Another build is running" in second.stderr
-        wait_for(process, "corpus.jobs:regrade")
+        wait_for(process, "protocols.modules.jobs:regrade")
         # As the kernel does when memory runs out: Lean itself, not the sandbox around it.
         wait_for(process, "compile", program="fluidlean-tool").kill()
         assert process.wait() == 0, process.stdout.read()

@@ -1,8 +1,8 @@
 import pytest
 
 from fluidlean.audit import upstream
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
 from support import CHAIN_CONFIG, build, result
 
 

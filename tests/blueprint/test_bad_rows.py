@@ -5,10 +5,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import support
-from fluidlean import config
-from fluidlean.blueprint import sources
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.pipeline import config
+from fluidlean.protocols.blueprint import sources
 
 TWICE = "import Definitions.Def_twice\n"
 CLAIM = "(n : Nat) : twice n = n + n"

@@ -8,11 +8,11 @@ import pytest
 import support
 from fluidlean.audit.ladder_run import attempt
 from fluidlean.audit.ladder_rung import load
-from fluidlean.blueprint import ladder
-from fluidlean.build import Build
-from fluidlean.grader.errors import Fault
-from fluidlean.grader.grade import grade
+from fluidlean.core.build import Build
+from fluidlean.core.errors import Fault
 from fluidlean.grader.kit import Kit
+from fluidlean.protocols.blueprint import ladder
+from fluidlean.scoring.grade import grade
 
 TASK = "ladder/top"
 STEP = "import Definitions.Def_step\n"

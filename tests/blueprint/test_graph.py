@@ -2,8 +2,8 @@ import networkx as nx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fluidlean.blueprint import graph
-from fluidlean.blueprint.graph import Node, Problem
+from fluidlean.protocols.blueprint import graph
+from fluidlean.protocols.blueprint.graph import Node, Problem
 
 A, B, C, GONE = (f"Theorems.Thm_{name}" for name in ("a", "b", "c", "gone"))
 D = "Definitions.Def_d"

@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from fluidlean.blueprint import harvest, snapshot
-from fluidlean.blueprint.api import Api
-from fluidlean.blueprint.rows import Mission, Row
-from fluidlean.grader.errors import Fault, InputError
+from fluidlean.core.errors import Fault, InputError
+from fluidlean.protocols.blueprint import harvest, snapshot
+from fluidlean.protocols.blueprint.api import Api
+from fluidlean.protocols.blueprint.rows import Mission, Row
 from prove2me_server import API_KEY, NEW, OLD, REFRESH_TOKEN, Platform
 
 

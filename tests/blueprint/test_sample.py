@@ -9,16 +9,17 @@ import jsonschema
 import pytest
 
 import support
-from fluidlean import Episode, shipped
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.grade import grade, grade_proof
+from fluidlean import Episode
+from fluidlean.briefing.prompt import card_prompt
+from fluidlean.core import shipped
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.prompt import card_prompt
 from fluidlean.release import leaks
 from fluidlean.release.leaks.gate import files_in
+from fluidlean.scoring.grade import grade, grade_proof
 
-REFERENCES = shipped.PACKAGE / "blueprint" / "sample" / "current" / "Solutions"
+REFERENCES = shipped.PACKAGE / "protocols" / "blueprint" / "sample" / "current" / "Solutions"
 MISSION = "current/Tally_add_comm"
 MISSION_CARDS = ["Tally_succ_add", "Tally_zero_add", "Tally_add_comm"]
 

@@ -1,8 +1,8 @@
 import pytest
 
-from fluidlean.blueprint import snapshot
-from fluidlean.blueprint.rows import Row
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
+from fluidlean.protocols.blueprint import snapshot
+from fluidlean.protocols.blueprint.rows import Row
 
 ROWS = [
     Row("1", "d", "definition", "def d := 1\n"),

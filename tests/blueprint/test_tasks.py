@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fluidlean.blueprint import graph
-from fluidlean.blueprint.rows import Mission
-from fluidlean.blueprint.tasks import Card, Corpus, SplitRule, plan, tier
+from fluidlean.protocols.blueprint import graph
+from fluidlean.protocols.blueprint.rows import Mission
+from fluidlean.protocols.blueprint.tasks import Card, Corpus, SplitRule, plan, tier
 
 CARD = Card("c", "", graded=True, is_exercise=False, proof_lines=30, definitions=2)
 RULE = SplitRule("salt", 0.2, 0.05)

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from fluidlean.corpus.bundled import materialise
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
+from fluidlean.toolchain.bundled import materialise
 
 
 def git(repository, *arguments):

@@ -5,11 +5,12 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fluidlean import config
-from fluidlean.corpus import graph, schedule, split
-from fluidlean.corpus.given import fewest
-from fluidlean.corpus.project import Module
-from fluidlean.corpus.tasks import tasks
+from fluidlean.pipeline import config
+from fluidlean.protocols import graph
+from fluidlean.protocols.modules import schedule, split
+from fluidlean.protocols.modules.given import fewest
+from fluidlean.protocols.modules.project import Module
+from fluidlean.protocols.modules.tasks import tasks
 
 DEFAULTS = config.resolve({"protocol": "blueprint"})
 

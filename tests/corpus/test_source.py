@@ -3,10 +3,10 @@ import subprocess
 import pytest
 import yaml
 
-from fluidlean import config
-from fluidlean.build import Build
-from fluidlean.corpus import source
-from fluidlean.grader.errors import InputError
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.pipeline import config
+from fluidlean.toolchain import source
 from support import CASES, TOOLCHAIN, commit, fluidlean, make_repo
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from fluidlean.build import Build
-from fluidlean.corpus.toolchain import Toolchain, locate
-from fluidlean.grader.errors import InputError
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.toolchain.toolchain import Toolchain, locate
 from support import TOOLCHAIN
 
 

@@ -6,12 +6,12 @@ import pytest
 
 import support
 from fluidlean import Episode
-from fluidlean.build import Build
-from fluidlean.corpus import records
-from fluidlean.grader import excerpt
-from fluidlean.grader.grade import grade_proof
+from fluidlean.briefing import excerpt
+from fluidlean.briefing.prompt import card_prompt
+from fluidlean.core.build import Build
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.prompt import card_prompt
+from fluidlean.protocols.modules import records
+from fluidlean.scoring.grade import grade_proof
 
 
 @pytest.fixture(scope="module")

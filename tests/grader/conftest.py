@@ -5,13 +5,13 @@ import pytest
 
 import support
 from fluidlean.audit import ladder
-from fluidlean.build import Build
-from fluidlean.corpus.inline import small_kit
-from fluidlean.corpus.toolchain import Toolchain
+from fluidlean.core.build import Build
+from fluidlean.core.files import key_of, key_of_files
+from fluidlean.core.locks import lock
 from fluidlean.grader import tool
-from fluidlean.grader.files import key_of, key_of_files
 from fluidlean.grader.kit import Kit
-from fluidlean.locks import lock
+from fluidlean.protocols.modules.inline import small_kit
+from fluidlean.toolchain.toolchain import Toolchain
 from grading import Desk
 
 PROJECT = Path(__file__).with_name("project")

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import support
+from fluidlean.core.errors import Fault
 from fluidlean.grader import tool
-from fluidlean.grader.errors import Fault
-from fluidlean.grader.grade import grade
+from fluidlean.scoring.grade import grade
 from grading import credited, reasons, refusal
 
 

@@ -9,8 +9,8 @@ import support
 from fluidlean.audit import ladder, ladder_corpus
 from fluidlean.audit.ladder_run import Bench, attempt, climb
 from fluidlean.audit.ladder_rung import load
-from fluidlean.build import Build
-from fluidlean.grader.errors import Fault
+from fluidlean.core.build import Build
+from fluidlean.core.errors import Fault
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.verdict import RULES
 
@@ -102,7 +102,7 @@ def test_a_changed_grader_reruns_every_rung(build, monkeypatch):
     monkeypatch.setattr(ladder, "fixture_kit", lambda *_: Kit(build.kit))
     monkeypatch.setattr(ladder, "climb", lambda rungs, *_: asked.extend(rungs) or [])
     monkeypatch.setattr(ladder, "grader_key", lambda: "changed")
-    monkeypatch.setattr("fluidlean.grader.grade.grader_key", lambda: "changed")
+    monkeypatch.setattr("fluidlean.scoring.grade.grader_key", lambda: "changed")
     ladder.fixed(build)
     ladder.corpus(build)
     assert asked == [*SHIPPED.values(), *ladder_corpus.rungs(build, Kit(build.kit))]

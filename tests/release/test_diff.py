@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
 from fluidlean.release import diff
 from fluidlean.release.diff.compare import compare
 from fluidlean.release.diff.snapshot import Card, Snapshot

@@ -10,7 +10,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
 from fluidlean.release.oci.archive import write_archive
 from fluidlean.release.oci.entries import Entry, arrange, link_copies, tree
 from fluidlean.release.oci.layers import members, prune, write_layer

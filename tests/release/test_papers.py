@@ -5,8 +5,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
 from fluidlean.release import papers
 from pdfs import pdf
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from fluidlean.grader.files import write_json
+from fluidlean.core.files import write_json
 from fluidlean.release import report
 from fluidlean.release.rows import rows
 from synthetic import card, random_cards, rung, stage

@@ -17,10 +17,10 @@ import zstandard
 
 import support
 from containers import Container
-from fluidlean.build import Build
-from fluidlean.corpus import records
-from fluidlean.grader.errors import InputError
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
 from fluidlean.grader.kit import Kit
+from fluidlean.protocols.modules import records
 from fluidlean.release import leaks
 from fluidlean.release.exports import parquet
 from fluidlean.release.exports.harbor import folder_name

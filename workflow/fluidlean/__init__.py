@@ -1,17 +1,18 @@
 """FluidLean turns a commit of a Lean 4 repository into an audited dataset of proof tasks."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fluidlean.episode.episode import Episode
+    from fluidlean.scoring.batch import Grader
 
-__all__ = ["Episode"]
+__all__ = ["Episode", "Grader"]
+_HOMES = {"Episode": "episode.episode", "Grader": "scoring.batch"}
 
 
 def __getattr__(name: str) -> Any:
-    """Imports on first use, since an image holds the grader alone."""
-    if name != "Episode":
+    """Imports on first use, since an image holds only what grading needs."""
+    if name not in _HOMES:
         raise AttributeError(f"module 'fluidlean' has no attribute {name!r}")
-    from fluidlean.episode.episode import Episode
-
-    return Episode
+    return getattr(import_module(f"fluidlean.{_HOMES[name]}"), name)

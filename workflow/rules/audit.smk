@@ -17,7 +17,7 @@ rule regrade:
     benchmark:
         "build/benchmarks/jobs/{job,regrade-[0-9]+}.tsv"
     shell:
-        stage("corpus.jobs:regrade", "{wildcards.job}", "{threads}")
+        stage("protocols.modules.jobs:regrade", "{wildcards.job}", "{threads}")
 
 
 rule alone:

@@ -1,6 +1,6 @@
 """The blueprint protocol: from a snapshot to the staged data, its kit and its ladder."""
 
-from fluidlean.blueprint import sources
+from fluidlean.protocols.blueprint import sources
 from fluidlean.release.files import LOCAL
 
 SOURCES = "build/work/blueprint/sources.json"
@@ -10,7 +10,7 @@ REGRADES = expand("build/work/jobs/regrade-{shard}.done", shard=range(BUILD.sett
 rule sources:
     """Read the snapshot and the exercises."""
     input:
-        code("blueprint/sources", "blueprint/snapshot", "blueprint/exercises", "blueprint/rows"),
+        code("protocols/blueprint/sources", "protocols/blueprint/snapshot", "protocols/blueprint/exercises", "protocols/blueprint/rows"),
     output:
         SOURCES,
     params:
@@ -20,14 +20,14 @@ rule sources:
     benchmark:
         "build/benchmarks/sources.tsv"
     shell:
-        stage("blueprint.sources:run")
+        stage("protocols.blueprint.sources:run")
 
 
 rule environments:
     """Find or install each corpus's Lean and Mathlib, and compile our tool for it."""
     input:
         SOURCES,
-        code("blueprint/environments", "corpus", "lean"),
+        code("protocols/blueprint/environments", "protocols", "toolchain", "lean"),
     output:
         "build/work/blueprint/environments.json",
     params:
@@ -40,14 +40,14 @@ rule environments:
     benchmark:
         "build/benchmarks/environments.tsv"
     shell:
-        stage("blueprint.environments:run")
+        stage("protocols.blueprint.environments:run")
 
 
 rule ladder_fixed:
     """Climb the fixed rungs on each toolchain, so that a broken set-up fails before the long stages."""
     input:
         "build/work/blueprint/environments.json",
-        code("blueprint/ladder", "blueprint/rungs", "audit", "grader"),
+        code("protocols/blueprint/ladder", "protocols/blueprint/rungs", "audit", "grader", "scoring", "briefing", "core"),
     output:
         "build/work/ladder/fixed.json",
     threads: all_cores
@@ -58,14 +58,14 @@ rule ladder_fixed:
     benchmark:
         "build/benchmarks/ladder_fixed.tsv"
     shell:
-        stage("blueprint.ladder:fixed", "{threads}")
+        stage("protocols.blueprint.ladder:fixed", "{threads}")
 
 
 rule stubs:
     """Compile the definitions and the statements, and work out heights and closures."""
     input:
         "build/work/ladder/fixed.json",
-        code("blueprint/stubs", "blueprint/graph"),
+        code("protocols/blueprint/stubs", "protocols/blueprint/graph"),
     output:
         "build/work/blueprint/stubs.json",
         "build/work/plan.json",
@@ -78,14 +78,14 @@ rule stubs:
     benchmark:
         "build/benchmarks/stubs.tsv"
     shell:
-        stage("blueprint.stubs:run", "{threads}")
+        stage("protocols.blueprint.stubs:run", "{threads}")
 
 
 rule regrade:
     """Send a share of the references through the grader."""
     input:
         "build/work/plan.json",
-        code("blueprint/regrade"),
+        code("protocols/blueprint/regrade"),
     output:
         touch("build/work/jobs/{job,regrade-[0-9]+}.done"),
     threads: all_cores
@@ -96,14 +96,14 @@ rule regrade:
     benchmark:
         "build/benchmarks/jobs/{job,regrade-[0-9]+}.tsv"
     shell:
-        stage("blueprint.regrade:run", "{wildcards.job}", "{threads}")
+        stage("protocols.blueprint.regrade:run", "{wildcards.job}", "{threads}")
 
 
 rule tables:
     """Work out the tasks, their tiers and the split, stage the next data/, and put the kit together."""
     input:
         REGRADES,
-        code("blueprint/tables", "blueprint/survey", "blueprint/tasks", "blueprint/kit", "release/files"),
+        code("protocols/blueprint/tables", "protocols/blueprint/survey", "protocols/blueprint/tasks", "protocols/blueprint/kit", "release/files"),
     output:
         "build/work/data/manifest.json",
         "build/work/workspace.json",
@@ -118,7 +118,7 @@ rule tables:
     benchmark:
         "build/benchmarks/tables.tsv"
     shell:
-        stage("blueprint.tables:run")
+        stage("protocols.blueprint.tables:run")
 
 
 rule ladder_corpus:
@@ -126,7 +126,7 @@ rule ladder_corpus:
     input:
         "build/work/ladder/fixed.json",
         "build/work/workspace.json",
-        code("blueprint/ladder_corpus"),
+        code("protocols/blueprint/ladder_corpus"),
     output:
         "build/results/cheat_ladder.txt",
         "build/results/cheat_ladder.json",
@@ -140,4 +140,4 @@ rule ladder_corpus:
     benchmark:
         "build/benchmarks/ladder_corpus.tsv"
     shell:
-        stage("blueprint.ladder:corpus", "{threads}")
+        stage("protocols.blueprint.ladder:corpus", "{threads}")

@@ -7,14 +7,18 @@ from pathlib import Path
 
 import yaml
 
-from fluidlean import config as configs
-from fluidlean import launch, locks, markers, progress, shipped
-from fluidlean import stage as stages
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import key_of
+from fluidlean.pipeline import config as configs
+from fluidlean.pipeline import launch
+from fluidlean.core import locks
+from fluidlean.pipeline import markers
+from fluidlean.pipeline import progress
+from fluidlean.core import shipped
+from fluidlean.pipeline import stage as stages
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import key_of
 from fluidlean.grader.tool import MB
-from fluidlean.shipped import code
+from fluidlean.core.shipped import code
 
 LAUNCHED = locks.HELD in os.environ
 

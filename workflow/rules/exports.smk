@@ -1,6 +1,6 @@
 """The published dataset in the formats that trainers read."""
 
-EXPORT_CODE = code("release/exports", "release/leaks", "release/credit", "grader")
+EXPORT_CODE = code("release/exports", "release/leaks", "release/credit", "grader", "scoring", "briefing", "core")
 
 
 rule parquet:

@@ -33,7 +33,7 @@ rule images:
         "build/work/published.json",
         rules.papers.output,
         image_paths.local_base_files(BUILD),
-        code("release/images", "release/oci", "release/leaks", "release/credit", "grader"),
+        code("release/images", "release/oci", "release/leaks", "release/credit", "grader", "scoring", "briefing", "core"),
     output:
         "build/images/images.json",
     params:

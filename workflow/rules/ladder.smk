@@ -1,13 +1,13 @@
 """The cheat ladder: the grader must refuse every cheat, each for its own reason, and credit every control."""
 
-LADDER_CODE = code(*(f"audit/ladder{part}" for part in ("", "_corpus", "_report", "_run", "_rung")), "grader")
+LADDER_CODE = code(*(f"audit/ladder{part}" for part in ("", "_corpus", "_report", "_run", "_rung")), "grader", "scoring", "briefing", "core")
 
 
 rule ladder_fixed:
     """Climb the fixed rungs on the corpus's toolchain, so that a broken set-up fails before the long stages."""
     input:
         "build/work/toolchain.json",
-        code("audit/rungs", "audit/fixture", "corpus/inline"),
+        code("audit/rungs", "audit/fixture", "protocols/modules/inline"),
         LADDER_CODE,
     output:
         "build/work/ladder/fixed.json",

@@ -1,12 +1,12 @@
 """From a URL and a commit to a list of modules, with their toolchain and dependencies."""
 
-from fluidlean.corpus import source
+from fluidlean.toolchain import source
 
 
 rule clone:
     """Clone the commit."""
     input:
-        code("corpus/source", "corpus/bundled", "corpus/ImportSpans.lean", "sample"),
+        code("toolchain/source", "toolchain/bundled", "toolchain/ImportSpans.lean", "sample"),
     output:
         "build/work/source.json",
     params:
@@ -16,14 +16,14 @@ rule clone:
     benchmark:
         "build/benchmarks/clone.tsv"
     shell:
-        stage("corpus.source:run")
+        stage("toolchain.source:run")
 
 
 rule toolchain:
     """Find or install the repository's Lean and the sandbox, and compile our tool."""
     input:
         "build/work/source.json",
-        code("corpus/toolchain", "lean"),
+        code("toolchain/toolchain", "lean"),
     output:
         "build/work/toolchain.json",
     params:
@@ -36,7 +36,7 @@ rule toolchain:
     benchmark:
         "build/benchmarks/toolchain.tsv"
     shell:
-        stage("corpus.toolchain:run")
+        stage("toolchain.toolchain:run")
 
 
 rule project:
@@ -44,7 +44,7 @@ rule project:
     input:
         "build/work/source.json",
         "build/work/toolchain.json",
-        code("corpus/project", "corpus/lakefile", "corpus/dependencies"),
+        code("protocols/modules/project", "toolchain/lakefile", "toolchain/dependencies"),
     output:
         "build/work/project.json",
     params:
@@ -58,7 +58,7 @@ rule project:
     benchmark:
         "build/benchmarks/project.tsv"
     shell:
-        stage("corpus.project:run")
+        stage("protocols.modules.project:run")
 
 
 rule names:
@@ -75,4 +75,4 @@ rule names:
     benchmark:
         "build/benchmarks/names.tsv"
     shell:
-        stage("corpus.names:run")
+        stage("protocols.modules.names:run")

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from fluidlean.grader.files import read_json
+from fluidlean.core.files import read_json
 
 
 @lru_cache(maxsize=1)
@@ -39,7 +39,7 @@ checkpoint plan:
         "build/work/project.json",
         "build/work/toolchain.json",
         "build/work/ladder/fixed.json",
-        code("corpus", "grader", "audit/regrade", "release/leaks"),
+        code("protocols", "toolchain", "grader", "scoring", "briefing", "core", "protocols/modules/regrade", "release/leaks"),
     output:
         "build/work/plan.json",
     params:
@@ -52,7 +52,7 @@ checkpoint plan:
     benchmark:
         "build/benchmarks/plan.tsv"
     shell:
-        stage("corpus.plan:run", "{threads}")
+        stage("protocols.modules.plan:run", "{threads}")
 
 
 rule stub:
@@ -71,7 +71,7 @@ rule stub:
     benchmark:
         "build/benchmarks/jobs/{job,stub-[0-9]+}.tsv"
     shell:
-        stage("corpus.jobs:stub", "{wildcards.job}", "{threads}")
+        stage("protocols.modules.jobs:stub", "{wildcards.job}", "{threads}")
 
 
 rule workspace:
@@ -87,4 +87,4 @@ rule workspace:
     benchmark:
         "build/benchmarks/workspace.tsv"
     shell:
-        stage("corpus.workspace:run")
+        stage("protocols.modules.workspace:run")

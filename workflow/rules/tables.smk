@@ -10,7 +10,7 @@ rule tables:
         jobs_of("stub"),
         "build/work/names.done",
         "build/results/alone.json",
-        code("corpus", "release/tables", "release/files"),
+        code("protocols", "toolchain", "protocols/modules/tables", "release/files"),
     output:
         "build/work/data/manifest.json",
         "build/results/regrade.json",
@@ -24,4 +24,4 @@ rule tables:
     benchmark:
         "build/benchmarks/tables.tsv"
     shell:
-        stage("release.tables:run")
+        stage("protocols.modules.tables:run")

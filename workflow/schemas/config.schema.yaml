@@ -16,6 +16,16 @@ properties:
     properties:
       url: {description: "A git URL, a local path, or bundled:<name>.", type: string, minLength: 1}
       commit: {description: "A hash, short hash, tag or branch.", type: string, minLength: 1}
+      subdir: {description: The folder of the Lake project., type: string, default: ""}
+      toolchain: {description: "Another Lean version than the repository's.", type: [string, "null"], minLength: 1, default: null}
+  modules:
+    description: Patterns of the modules whose theorems become cards.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      include: {type: array, items: {type: string, minLength: 1}, default: []}
+      exclude: {type: array, items: {type: string, minLength: 1}, default: []}
   libraries:
     description: The lean_lib names whose theorems become cards.
     type: array
@@ -46,12 +56,14 @@ properties:
       fraction: {type: number, minimum: 0, maximum: 1, default: 0.1}
       variant_suffixes: {type: array, items: {type: string, minLength: 1}, default: [NoOptions]}
       train_only: {type: array, items: {type: string, minLength: 1}, default: []}
+      test_only: {type: array, items: {type: string, minLength: 1}, default: []}
   expect:
     type: object
     additionalProperties: false
     default: {}
     properties:
       cards: {type: [integer, "null"], minimum: 0, default: null}
+      graded: {type: [integer, "null"], minimum: 0, default: null}
       module_tasks: {type: [integer, "null"], minimum: 0, default: null}
   audit:
     type: object
@@ -75,6 +87,7 @@ properties:
       sandbox: {type: boolean, default: true}
       max_heartbeats: {type: integer, minimum: 1, default: 400000}
       axioms: {type: array, items: {type: string, minLength: 1}, default: [propext, Classical.choice, Quot.sound]}
+      options: {description: Patterns of the options that set_option may set., type: array, items: {type: string, minLength: 1}, default: []}
       extra_imports:
         type: array
         items: {type: string, minLength: 1}

@@ -3,8 +3,8 @@
 import pytest
 
 import support
+from fluidlean.core.locks import lock
 from fluidlean.episode.serve import catalog, platform
-from fluidlean.locks import lock
 
 PROOF = """\
 import Definitions.Def_Tally

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import requests
 
+from fluidlean.core.errors import InputError
 from fluidlean.episode.serve import serve, view
-from fluidlean.grader.errors import InputError
 from fluidlean.grader.kit import Kit
 from fluidlean.release.rows import rows
 

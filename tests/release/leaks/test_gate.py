@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
 from fluidlean.grader.kit import Kit
 from fluidlean.release.images import contents
 from fluidlean.release.leaks import documents

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from fluidlean.audit import regrade
-from fluidlean.build import Build
-from fluidlean.corpus import records
-from fluidlean.grader.files import key_of, reusable, write_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import key_of, reusable, write_json
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.module import grade_module
 from fluidlean.grader.verdict import card_row
+from fluidlean.protocols.modules import records, regrade
 
 
 def sample(cards: Mapping[str, Iterable[str]], size: int | None) -> list[tuple[str, str]]:

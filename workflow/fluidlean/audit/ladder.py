@@ -9,14 +9,14 @@ from pathlib import Path
 from fluidlean.audit import ladder_corpus, ladder_report
 from fluidlean.audit.ladder_run import Bench, Outcome, climb
 from fluidlean.audit.ladder_rung import Rung, Verdict, load
-from fluidlean.build import Build
-from fluidlean.corpus import inline
-from fluidlean.corpus.toolchain import Toolchain
-from fluidlean.grader.errors import Fault
-from fluidlean.grader.files import key_of, key_of_files, read_json, write_json
-from fluidlean.grader.grade import grade, grader_key, verdict_key
+from fluidlean.briefing.workspace import write_workspace
+from fluidlean.core.build import Build
+from fluidlean.core.errors import Fault
+from fluidlean.core.files import key_of, key_of_files, read_json, write_json
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.workspace import write_workspace
+from fluidlean.protocols.modules import inline
+from fluidlean.scoring.grade import grade, grader_key, verdict_key
+from fluidlean.toolchain.toolchain import Toolchain
 
 HERE = Path(__file__).parent
 FIXTURE, RUNGS = HERE / "fixture", HERE / "rungs"

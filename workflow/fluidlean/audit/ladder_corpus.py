@@ -10,11 +10,11 @@ from itertools import islice, pairwise
 from typing import Literal
 
 from fluidlean.audit.ladder_rung import Edit, Expected, Rung
-from fluidlean.build import Build
-from fluidlean.corpus import records
-from fluidlean.grader.files import key_of
+from fluidlean.core.build import Build
+from fluidlean.core.files import key_of
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import Card, Pristine, module_file
+from fluidlean.protocols.modules import records
 
 # Modules with more cards are chosen last: they show nothing more, and cost minutes.
 FEW_CARDS = 40

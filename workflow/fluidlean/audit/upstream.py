@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from fluidlean.build import Build
-from fluidlean.corpus import records
-from fluidlean.corpus.project import Project
-from fluidlean.corpus.toolchain import Toolchain
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import write_json
 from fluidlean.grader import tool
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import write_json
 from fluidlean.grader.tool import Runtime
+from fluidlean.protocols.modules import records
+from fluidlean.protocols.modules.project import Project
+from fluidlean.toolchain.toolchain import Toolchain
 
 
 def _compare(build: Build, original: Runtime, stubs: Runtime, module: str) -> list[dict[str, Any]]:

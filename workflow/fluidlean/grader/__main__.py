@@ -1,10 +1,7 @@
-"""`python3 -m fluidlean.grader`: the grader with nothing but the standard library."""
+"""`python3 -m fluidlean.grader`: the commands that need nothing but the standard library."""
 
-import argparse
 import sys
 
-from fluidlean.grader.commands import add_grader_commands, execute
+from fluidlean.cli import GRADING, main
 
-parser = argparse.ArgumentParser(prog="fluidlean")
-add_grader_commands(parser.add_subparsers(required=True, metavar="COMMAND"))
-sys.exit(execute(parser.parse_args()))
+sys.exit(main(commands=GRADING))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from fluidlean.grader.files import read_json, write_json
+from fluidlean.core.files import read_json, write_json
 
 Cache = Path | dict[str, Any] | None
 

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fluidlean.core.errors import Fault, InputError
+from fluidlean.core.files import read_json, sha256_of
 from fluidlean.grader import sandbox
 from fluidlean.grader.blueprint.corpus import Corpus, Scope, solution_module
-from fluidlean.grader.errors import Fault, InputError
-from fluidlean.grader.files import read_json, sha256_of
 from fluidlean.grader.pristine import Pristine
 from fluidlean.grader.tool import Limits, Runtime
 

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from fluidlean.grader.errors import Fault
+from fluidlean.core.errors import Fault
 
 # The C library and its loader. Nothing else of the host is shown, /usr/src and the homes least of all.
 SYSTEM_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache")

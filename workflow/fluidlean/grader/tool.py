@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fluidlean.core.errors import Fault
 from fluidlean.grader import sandbox
-from fluidlean.grader.errors import Fault
 from fluidlean.grader.verdict import Reason
 
 MB = 1 << 20

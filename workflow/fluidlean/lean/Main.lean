@@ -1,9 +1,9 @@
-import Tool.Blueprint.Judge
-import Tool.Blueprint.Solution
-import Tool.Blueprint.Statement
-import Tool.Compile
-import Tool.Judge
-import Tool.Stub
+import Tool.Judge.Blueprint
+import Tool.Compile.Solution
+import Tool.Extract.Statement
+import Tool.Compile.Compile
+import Tool.Judge.Judge
+import Tool.Extract.Stub
 
 /-! `fluidlean-tool COMMAND SYSROOT`, with the request on standard input. See `Tool.Protocol`. -/
 

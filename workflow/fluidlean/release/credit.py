@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fluidlean.blueprint.sources import snapshot_folder
-from fluidlean.build import Build
-from fluidlean.corpus.source import BUNDLED, public_url
-from fluidlean.grader.files import read_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import read_json
+from fluidlean.protocols.blueprint.sources import snapshot_folder
+from fluidlean.toolchain.source import BUNDLED, public_url
 
 NAMES = ("LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE", "AUTHORS", "CITATION")
 

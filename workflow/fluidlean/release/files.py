@@ -7,9 +7,9 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from fluidlean.build import Build
-from fluidlean.corpus.source import public_url
-from fluidlean.grader.files import sha256_of, write_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import sha256_of, write_json
+from fluidlean.toolchain.source import public_url
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import read_json, sha256_of, write_json
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import read_json, sha256_of, write_json
 from fluidlean.release import leaks
 from fluidlean.release.files import MANIFEST
 from fluidlean.release.publish import publish

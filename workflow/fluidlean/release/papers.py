@@ -11,9 +11,9 @@ from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import write_json
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import write_json
 
 TIMEOUT = 60
 LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}

@@ -6,8 +6,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from fluidlean.build import Build
-from fluidlean.grader.files import read_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import read_json
 from fluidlean.grader.kit import kit_folder
 
 AT_FDCWD, RENAME_EXCHANGE = -100, 2

@@ -8,9 +8,9 @@ from typing import Any
 
 import fastjsonschema
 
-from fluidlean import shipped
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import read_json, sha256_of
+from fluidlean.core import shipped
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import read_json, sha256_of
 from fluidlean.release.files import FORMAT_VERSION, MANIFEST
 from fluidlean.release.rows import rows
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
 
 TOKEN_VARIABLE = "FLUIDLEAN_TOKEN"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import read_json
 from fluidlean.episode.serve.site import Spec
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import read_json
 from fluidlean.grader.kit import CARD_TASK
 from fluidlean.release.rows import rows
 

@@ -12,11 +12,11 @@ from openreward.toolsets import BackSearchToolset, CLIToolset
 from openreward.web_service import WebServiceConfig
 from pydantic import BaseModel, Field
 
+from fluidlean.core.errors import InputError
 from fluidlean.episode.ledger import MAX_SUBMITS, Grading, Ledger
 from fluidlean.episode.results import Result, Verdict
 from fluidlean.episode.serve.catalog import Catalog
 from fluidlean.episode.serve.site import PAPERS, WORKSPACE, OpenSite, Spec
-from fluidlean.grader.errors import InputError
 
 _WORKSPACE_PROMPT = f"""\
 Prove theorems in the Lean 4 project in {WORKSPACE}. Your task is {{id}}.

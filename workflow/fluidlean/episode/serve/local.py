@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fluidlean.briefing.prompt import card_prompt
+from fluidlean.core.errors import Fault
 from fluidlean.episode.results import Verdict
 from fluidlean.episode.serve import view
 from fluidlean.episode.serve.shell import Shell
 from fluidlean.episode.serve.site import OpenSite, Spec
 from fluidlean.grader import sandbox
-from fluidlean.grader.errors import Fault
-from fluidlean.grader.grade import grade, grade_proof, workers
 from fluidlean.grader.kit import CARD_TASK, Kit
-from fluidlean.grader.prompt import card_prompt
+from fluidlean.scoring.grade import grade, grade_proof, workers
 
 
 def sites(dir: Path, settings: Mapping[str, Any]) -> OpenSite:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from fluidlean.core.errors import Fault
+from fluidlean.core.files import key_of
 from fluidlean.grader import tool
 from fluidlean.grader.attempts import judge_submission
 from fluidlean.grader.blueprint.corpus import (
@@ -21,8 +23,6 @@ from fluidlean.grader.blueprint.corpus import (
 )
 from fluidlean.grader.blueprint.tree import Tree, in_file
 from fluidlean.grader.cache import Cache, recall, remember
-from fluidlean.grader.errors import Fault
-from fluidlean.grader.files import key_of
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import module_file, option_words
 from fluidlean.grader.tool import Runaway, Runtime

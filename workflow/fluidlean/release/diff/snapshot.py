@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from fluidlean.grader.errors import InputError
+from fluidlean.core.errors import InputError
 from fluidlean.release.rows import rows
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from fluidlean.build import Build
+from fluidlean.core.build import Build
 from fluidlean.release.leaks import open_gate
 from fluidlean.release.leaks.gate import files_in
 

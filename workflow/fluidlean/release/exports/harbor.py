@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from fluidlean.build import Build
-from fluidlean.grader.files import key_of, read_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import key_of, read_json
 from fluidlean.release.credit import Credit
 from fluidlean.release.exports.folder import gated, write_files
 from fluidlean.release.exports.markdown import block, credit_section, plain

@@ -5,10 +5,10 @@ from typing import Any
 
 import yaml
 
-from fluidlean.build import Build
-from fluidlean.grader.files import read_json
+from fluidlean.briefing.prompt import card_prompt
+from fluidlean.core.build import Build
+from fluidlean.core.files import read_json
 from fluidlean.grader.kit import CARD_TASK, Kit
-from fluidlean.grader.prompt import card_prompt
 from fluidlean.release.credit import Credit
 from fluidlean.release.exports.folder import gated, write_files
 from fluidlean.release.exports.markdown import credit_section, plain

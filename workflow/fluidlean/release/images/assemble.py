@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from fluidlean.build import Build
-from fluidlean.grader.files import write_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import write_json
 from fluidlean.grader.kit import Kit
 from fluidlean.release import papers
 from fluidlean.release.credit import Credit

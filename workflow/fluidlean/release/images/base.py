@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from fluidlean.build import Build
-from fluidlean.grader.errors import InputError
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
 from fluidlean.release.images import paths, system
 from fluidlean.release.oci.base import Base, pull
 from fluidlean.release.oci.entries import Entry

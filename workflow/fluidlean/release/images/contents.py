@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from fluidlean import shipped
+from fluidlean.core import shipped
 from fluidlean.grader.kit import Kit
 from fluidlean.release.credit import Credit
 from fluidlean.release.images import layout
@@ -20,6 +20,8 @@ SOURCES = PurePosixPath("src/lean")
 PACKAGES_LINK = "workspace/.lake/packages"
 # The parts of a kit that name this machine's paths. Lake compiles the lakefiles in the last again.
 LOCAL = ("kit.json", PACKAGES_LINK, "workspace/.lake/config")
+# What `python3 -m fluidlean.grader` imports.
+GRADER_PACKAGES = ("core", "grader", "scoring", "briefing", "cli")
 
 LAUNCHER = f"""#!/bin/sh
 [ $# -gt 0 ] || set -- --help
@@ -66,7 +68,8 @@ def dependencies(kit: Kit) -> Iterator[Entry]:
 def grader() -> Iterator[Entry]:
     package = f"{layout.TOOLS}/lib/python{layout.PYTHON}/site-packages/fluidlean"
     yield Entry(f"{package}/__init__.py", b"", mode=0o644)
-    yield from tree(shipped.PACKAGE / "grader", f"{package}/grader", lambda path: path.name != "__pycache__")
+    for name in GRADER_PACKAGES:
+        yield from tree(shipped.PACKAGE / name, f"{package}/{name}", lambda path: path.name != "__pycache__")
     yield Entry(f"{layout.COMMANDS}/fluidlean", LAUNCHER.encode())
     for folder in (layout.HOME, layout.WORKSPACE):
         yield Entry(folder, owner=layout.AGENT)

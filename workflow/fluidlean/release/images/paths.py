@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from fluidlean.build import Build
-from fluidlean.grader.files import read_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import read_json
 
 FOLDER = Path("build/images")
 RECORD = FOLDER / "images.json"

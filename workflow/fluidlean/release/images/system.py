@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from fluidlean.corpus import conda
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import key_of
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import key_of
 from fluidlean.release.images.layout import AGENT, HOME, PYTHON, TOOLS
 from fluidlean.release.oci.entries import Entry, tree
 from fluidlean.release.oci.layers import MTIME
+from fluidlean.toolchain import conda
 
 PACKAGES = [
     *("bash", "bubblewrap", "coreutils", "diffutils", "findutils", "gawk", "git", "grep", "gzip", "jq"),

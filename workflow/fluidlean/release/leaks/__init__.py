@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from fluidlean.build import Build
-from fluidlean.corpus import records
+from fluidlean.core.build import Build
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE
+from fluidlean.protocols.modules import records
 from fluidlean.release.leaks.gate import Gate, files_in
 from fluidlean.release.leaks.originals import Original, Proof
 
@@ -22,7 +22,7 @@ def check_data(build: Build) -> None:
 
 def _originals(build: Build) -> Iterator[Original]:
     if build.settings["protocol"] == "blueprint":
-        from fluidlean.blueprint import originals  # It imports this package's types.
+        from fluidlean.protocols.blueprint import originals
 
         yield from originals.load(build)
         return

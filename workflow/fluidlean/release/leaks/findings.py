@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import write_json
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import write_json
 
 Kind = Literal["proof_text", "reference_olean", "git_history", "citations", "unsearchable", "shared_text"]
 SHOWN = 10

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import read_json
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import read_json
 from fluidlean.release.oci.archive import REF_NAME
 from fluidlean.release.oci.layers import Layer
 

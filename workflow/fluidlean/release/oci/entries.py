@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from fluidlean.grader.errors import InputError
-from fluidlean.grader.files import sha256_of
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import sha256_of
 
 
 @dataclass(frozen=True, slots=True)

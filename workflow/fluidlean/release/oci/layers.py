@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import zstandard
 
-from fluidlean.grader.errors import Fault, InputError
+from fluidlean.core.errors import Fault, InputError
 from fluidlean.release.oci.entries import Entry, arrange
 
 TAR = "application/vnd.oci.image.layer.v1.tar"

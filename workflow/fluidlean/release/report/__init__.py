@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from fluidlean.build import Build
+from fluidlean.core.build import Build
 from fluidlean.release.report import charts, tables
 from fluidlean.release.report.checks import Check, checks, counted
 from fluidlean.release.report.facts import Facts, gather

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fluidlean.build import Build
-from fluidlean.grader.files import read_json
+from fluidlean.core.build import Build
+from fluidlean.core.files import read_json
 from fluidlean.release.rows import rows
 
 # The page shows the start of a long text. The data files and regrade.json have all of it.

@@ -1,0 +1,1 @@
+"""What an agent is shown: the workspace, SCOPE.md and prompts."""

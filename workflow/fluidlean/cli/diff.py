@@ -1,0 +1,17 @@
+"""Tell what changed between two datasets."""
+
+from argparse import ArgumentParser, Namespace
+
+from fluidlean.cli import options
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("old", type=options.path, metavar="OLD_DIR")
+    parser.add_argument("new", type=options.path, metavar="NEW_DIR")
+    parser.add_argument("--json", action="store_true", help="print JSON, with every change")
+
+
+def run(args: Namespace) -> None:
+    from fluidlean.release import diff
+
+    diff.run(args.old, args.new, args.json)

@@ -1,0 +1,41 @@
+"""Print the verdict on a workspace, or on one card's proof, as JSON."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fluidlean.cli import options
+
+
+def arguments(parser: ArgumentParser) -> None:
+    options.add_dir(parser)
+    options.add_task(parser)
+    parser.add_argument(
+        "workspace",
+        type=options.path,
+        metavar="WORKSPACE",
+        help="a workspace; for card/<uid> also a file with the answer, or -",
+    )
+    parser.add_argument("--module", action="append", help="grade only this module of the task (repeatable)")
+    parser.add_argument(
+        "--cache", type=options.path, metavar="FOLDER", help="keep verdicts here; the agent must not write it"
+    )
+    options.add_no_sandbox(parser)
+
+
+def run(args: Namespace) -> None:
+    from fluidlean.grader.kit import Kit
+    from fluidlean.grader.tool import MB
+    from fluidlean.scoring.grade import grade, grade_proof
+
+    kit = Kit.open(args.dir)
+    how = {"cache": args.cache, "sandbox": not args.no_sandbox}
+    piped = args.workspace == Path("-")
+    if piped or args.workspace.is_file():
+        with sys.stdin.buffer if piped else args.workspace.open("rb") as stream:
+            proof = stream.read(int(kit.limits.source_mb * MB) + 1)
+        verdict = grade_proof(kit, args.task, proof, **how)
+    else:
+        verdict = grade(kit, args.task, args.workspace, modules=args.module, **how)
+    print(json.dumps(verdict, indent=1))

@@ -1,0 +1,16 @@
+"""Print a starter config for a repository."""
+
+from argparse import ArgumentParser, Namespace
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="a git URL or a local path")
+    parser.add_argument(
+        "--commit", default="HEAD", metavar="REV", help="a hash, tag or branch (default: HEAD)"
+    )
+
+
+def run(args: Namespace) -> None:
+    from fluidlean.pipeline.starter import starter
+
+    print(starter(args.url, args.commit), end="")

@@ -1,0 +1,34 @@
+"""The arguments that several commands take."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text} is not a number above 0")
+    return int(text)
+
+
+def add_dir(parser: ArgumentParser) -> None:
+    parser.add_argument("--dir", type=path, default=Path(), help="a build's folder, or a pack (default: .)")
+
+
+def add_task(parser: ArgumentParser) -> None:
+    parser.add_argument("--task", required=True, metavar="ID", help="a task id, or card/<uid>")
+
+
+def add_cores(parser: ArgumentParser) -> None:
+    parser.add_argument("--cores", type=positive, metavar="N", help="default: all")
+
+
+def add_no_sandbox(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-sandbox",
+        action="store_true",
+        help="skip bubblewrap, on a machine that is itself a pristine sandbox",
+    )

@@ -1,0 +1,1 @@
+"""Errors, files, hashes and locks. It uses the standard library alone."""

@@ -1,0 +1,70 @@
+"""One build's folder and settings. Every stage takes a Build, and finds its files from it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fluidlean.core.files import read_json, write_json
+
+
+@dataclass(frozen=True)
+class Build:
+    root: Path
+    settings: dict[str, Any]
+    # Where the config file is.
+    config_dir: Path
+    # Where the user ran the command.
+    started_in: Path
+
+    @classmethod
+    def open(cls, root: Path) -> "Build":
+        """The build that was last started in `root`."""
+        stored = read_json(root / "build" / "settings.json")
+        return cls(root.resolve(), stored["settings"], Path(stored["config_dir"]), Path(stored["started_in"]))
+
+    def save(self) -> None:
+        folders = {"config_dir": str(self.config_dir), "started_in": str(self.started_in)}
+        write_json(self.root / "build" / "settings.json", {"settings": self.settings, **folders}, indent=1)
+
+    def path(self, text: str) -> Path:
+        """A path from the config. A relative one starts at the config file, or else where the command ran."""
+        path = Path(text).expanduser()
+        beside_config = self.config_dir / path
+        elsewhere = not beside_config.exists() and (self.started_in / path).exists()
+        return (self.started_in / path if elsewhere else beside_config).resolve()
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def results(self) -> Path:
+        return self.root / "build" / "results"
+
+    @property
+    def work(self) -> Path:
+        """Intermediate files. They hold the original proofs, and never leave the build."""
+        return self.root / "build" / "work"
+
+    @property
+    def source(self) -> Path:
+        return self.work / "source"
+
+    @property
+    def kit(self) -> Path:
+        """The kit as it is being built. The gate publishes a snapshot of it."""
+        return self.work / "kit"
+
+    @property
+    def staged(self) -> Path:
+        """The next data/, which the gate has yet to pass."""
+        return self.work / "data"
+
+    @property
+    def cache(self) -> Path:
+        """What builds share: toolchains and the compiled Lean tool."""
+        if self.settings["cache"]:
+            return self.path(self.settings["cache"])
+        user = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "fluidlean"
+        return Path(os.environ.get("FLUIDLEAN_CACHE") or user).expanduser().resolve()

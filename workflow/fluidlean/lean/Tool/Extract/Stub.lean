@@ -1,0 +1,193 @@
+import Tool.Extract.Context
+import Tool.Extract.Describe
+import Tool.Common.Headers
+import Tool.Compile.Hygiene
+
+/-!
+Writes a module's stub and compiles it in one pass. Each command is parsed from the original, has its
+proofs replaced, is appended to the stub, and is elaborated from there. No stubbed proof runs.
+-/
+
+namespace Tool.Stub
+open Lean Elab
+
+structure Request where
+  module : Name
+  source : String
+  options : Array (Name × String)
+  /-- Whether to import the placeholder and replace proofs. Without it, every card is given. -/
+  placeholder : Bool
+  axiomPrefix : String
+  /-- The cards that keep their proofs. -/
+  given : Array String
+  /-- The corpus modules that it imports. -/
+  closure : Array Name
+  /-- Where the .olean goes. Without one, declarations are only parsed, which is enough to find proofs. -/
+  olean : Option String
+  deriving FromJson
+
+structure Card where
+  uid : String
+  name : String
+  kind : String
+  line : Nat
+  signature : String
+  docstring : Option String
+  context : Array String
+  /-- The text that the placeholder replaces. -/
+  proof : String
+  /-- Where the placeholder is in the stub, or the proof of a given card. -/
+  span : Nat × Nat
+  /-- Where the card's whole command is in the stub. -/
+  command : Nat × Nat
+  /-- The names that `where` and `let rec` declare below the card's. -/
+  helpers : Array String
+  /-- Why the card keeps its proof, if it does. -/
+  given : Option String
+  deriving ToJson
+
+structure Progress where
+  stub : String
+  state : Command.State
+  context : ContextStack := #[]
+  cards : Array Card := #[]
+  digests : Array String := #[]
+  comments : Array (Nat × Nat) := #[]
+
+def uidOf (module name : Name) : String := "c" ++ Sha256.short s!"{module}\x00{name}" 8
+
+/-- A placeholder is not `rfl`, so the tag that `:= rfl` implies is written out. It must come first. -/
+private def defeqEdit? (card : CardSyntax) : Option Edit := do
+  guard <| card.isRfl && !card.modifiers.isMissing
+  let attributes := card.modifiers[1][0]
+  if attributes.isMissing then
+    let next := (card.modifiers.getArgs.extract 1 card.modifiers.getNumArgs).findSome? (·.getPos?)
+    let pos := (next.map (·.byteIdx)).getD (startOf card.keyword)
+    return { start := pos, stop := pos, text := "@[defeq] " }
+  guard <| (tokensOf attributes)[1]? != some "defeq"
+  return { start := stopOf attributes[0], stop := stopOf attributes[0], text := "defeq, " }
+
+private def docstring? (source : String) (card : CardSyntax) : Option String := do
+  let doc := card.modifiers[0][0]
+  guard <| isDoc doc
+  return (slice source (startOf doc + 3) (stopOf doc - 2)).trimAscii.toString
+
+/-- The stub's text for the command from `pos` to `parsed.next`, and its cards. -/
+private def rewrite (request : Request) (file : Input) (progress : Progress) (pos : Nat) (parsed : Parsed)
+    (given? : Name → Option String) : String × Array Card := Id.run do
+  let source := request.source
+  let base := progress.stub.utf8ByteSize
+  let mut edits := #[]
+  let mut cards := #[]
+  for card in cardsIn (namespaceOf progress.state) parsed.stx do
+    let uid := uidOf request.module card.name
+    let simple := card.proof.isOfKind ``Parser.Command.declValSimple
+    let start := if simple then startOf card.proof else stopOf card.signature
+    let stop := proofStop file (parserContext progress.state) card
+    let proof := slice source start stop
+    let given := if request.placeholder then given? card.name
+      else some "its file does not compile with the placeholder's import"
+    let text := if given.isSome then proof
+      else (if simple then "" else " ") ++ placeholderText s!"{request.axiomPrefix}.{uid}"
+    if given.isNone then edits := edits ++ (defeqEdit? card).toArray
+    let offset := base + (applyEdits source pos start edits).utf8ByteSize
+    edits := edits.push { start, stop, text }
+    cards := cards.push {
+      uid, proof, given, name := toString card.name, kind := card.keyword.getAtomVal
+      line := lineAt file (startOf card.keyword)
+      signature := slice source (startOf card.keyword) (stopOf card.signature)
+      docstring := docstring? source card
+      context := progress.context.of source parsed.stx
+      span := (offset, offset + text.utf8ByteSize), command := (0, 0)
+      helpers := (nodesIn (·.isOfKind ``Parser.Term.letRecDecl) card.proof).filterMap fun helper =>
+        (helper[2].find? (·.isIdent)).map (toString ·.getId) : Card }
+  let text := applyEdits source pos parsed.next edits
+  return (text, cards.map ({ · with command := (base, base + text.utf8ByteSize) }))
+
+/-- Stands in for declarations that are only parsed: `open` needs their namespaces. -/
+private def declareNamespaces (state : Command.State) (ids : Array Syntax) : Command.State :=
+  let register (env : Environment) (name : Name) : Environment :=
+    (name.components.foldl (init := (env, Name.anonymous)) fun (env, ns) part =>
+      (env.registerNamespace (ns ++ part), ns ++ part)).1
+  { state with env := (ids.map (declaredName (namespaceOf state))).foldl register state.env }
+
+/-- Appends one command's text to the stub and elaborates it there. -/
+private def append (request : Request) (progress : Progress) (text : String) (cards : Array Card) :
+    ExceptT String IO Progress := do
+  let stub := progress.stub ++ text
+  let file := input stub (toString request.module)
+  let parsed := parse file progress.state progress.stub.utf8ByteSize
+  if let some error := parsed.error? then throw (← Problem.of error).message
+  let ids := nodesIn (·.isOfKind ``Parser.Command.declId) parsed.stx
+  let state ← if request.olean.isNone && !ids.isEmpty then pure (declareNamespaces progress.state ids)
+    else start file progress.state parsed.stx
+  -- `#guard_msgs` may expect the axioms of an original proof, and declares nothing.
+  if request.olean.isSome && !(ids.isEmpty && (parsed.stx.find? (·.isOfKind ``guardMsgsCmd)).isSome) then
+    if let some error := (← finish state)[0]? then throw (← Problem.of error).message
+  let isStubbed (found : CardSyntax) := cards.any fun card => card.given.isNone && card.name == toString found.name
+  return {
+    stub, state, cards := progress.cards ++ cards
+    context := if cards.isEmpty then progress.context.after stub parsed.stx state else progress.context
+    comments := commentsIn file (parserContext state) parsed.stx progress.comments
+    digests := progress.digests ++ (partsOf parsed.stx).map fun part =>
+      Hygiene.digest part ((cardsIn (namespaceOf progress.state) part).filter isStubbed) }
+
+private partial def commands (request : Request) (file : Input) (progress : Progress) (pos : Nat) :
+    ExceptT Problem IO Progress := do
+  let parsed := parse file progress.state pos
+  if let some error := parsed.error? then throw (← Problem.of error)
+  let line := lineAt file (startOf parsed.stx)
+  if parsed.stx.isOfKind ``Parser.Command.import then throw { line, message := "`import` must come first" }
+  -- Nothing after `#exit` is Lean, so none of it is kept.
+  if Parser.isTerminalCommand parsed.stx then return progress
+  let attempt (given? : Name → Option String) :=
+    let (text, cards) := rewrite request file progress pos parsed given?
+    (append request progress text cards).run
+  let mut outcome ← attempt fun name => if request.given.contains (toString name) then some "given" else none
+  if let .error message := outcome then
+    if request.placeholder && !(cardsIn .anonymous parsed.stx).isEmpty then
+      outcome ← attempt fun _ => some s!"its stub does not compile: {message}"
+  match outcome with
+  | .ok progress => commands request file progress parsed.next
+  | .error message => throw { line, message }
+
+/-- The header, with the placeholder's import last, since the order of imports can change statements. -/
+private def stubHeader (request : Request) (header : Header) : String :=
+  let source := request.source
+  let line := s!"import {placeholderModule}"
+  if !request.placeholder || header.imports.any (·.module == placeholderModule) then slice source 0 header.next
+  else if (tokensOf header.stx).isEmpty then line ++ "\n" ++ slice source 0 header.next
+  else
+    let last := stopOf header.stx
+    let rest := ((slice source last header.next).splitOn "\n").head!
+    let pos := if rest.contains "/-" then last else last + rest.utf8ByteSize
+    applyEdits source 0 header.next #[{ start := pos, stop := pos, text := "\n" ++ line }]
+
+private def build (request : Request) : ExceptT Problem IO Json := do
+  let file := input request.source (toString request.module)
+  let original ← ExceptT.mk (parseHeader file)
+  let stub := stubHeader request original
+  let header ← ExceptT.mk (parseHeader (input stub))
+  let state ← match ← (load request.module header request.options).toBaseIO with
+    | .ok state => pure (if request.olean.isNone then setOption state `quotPrecheck false else state)
+    | .error error => throw { line := 1, message := toString error }
+  let context := parserContext state
+  let comments := commentsIn (input stub) context header.stx (commentsFrom (input stub) context 0)
+  let done ← commands request file { stub, state, comments } original.next
+  let found := [("stub", toJson done.stub), ("cards", toJson done.cards)]
+  let some olean := request.olean | return Json.mkObj found
+  writeModule done.state.env olean
+  return Json.mkObj <| found ++ [
+    ("is_module", toJson header.isModule),
+    ("header", toJson (original.imports.map (importText original))),
+    ("digests", toJson done.digests),
+    ("comments", toJson done.comments),
+    ("written", toJson (writtenConstants done.state.env)),
+    ("constants", toJson (← describe done.state.env request.closure))]
+
+def run (request : Request) : IO Json := do
+  match ← (build request).run with
+  | .ok result => return result
+  | .error problem => return Json.mkObj [("problem", toJson problem)]
+
+end Tool.Stub

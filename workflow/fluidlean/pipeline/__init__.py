@@ -1,0 +1,1 @@
+"""What the rules call: the config, the launcher, stages and progress."""

@@ -1,0 +1,58 @@
+"""The stage that sends each reference, as it was written, through the grader that ships."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from fluidlean.core.build import Build
+from fluidlean.core.files import read_json, reusable, write_json
+from fluidlean.grader.blueprint.cards import answer_reader, decide
+from fluidlean.grader.blueprint.examine import Findings
+from fluidlean.grader.kit import Kit
+from fluidlean.protocols.blueprint import graph
+from fluidlean.protocols.blueprint.environments import kit_folder
+from fluidlean.protocols.blueprint.rows import Row
+from fluidlean.protocols.blueprint.sources import Sources, folder
+from fluidlean.protocols.blueprint.stubs import Stubbed
+from fluidlean.scoring.grade import verdict_key
+
+
+def _path(build: Build, corpus: str, row: Row) -> Path:
+    return folder(build) / "grades" / corpus / f"{row.slug}.json"
+
+
+def read(build: Build, corpus: str, row: Row) -> tuple[Findings, float]:
+    """What the grader made of a reference, and the seconds that it took."""
+    stored = read_json(_path(build, corpus, row))
+    return Findings.from_json(stored["findings"]), stored["seconds"]
+
+
+def is_due(row: Row, shape: graph.Graph) -> bool:
+    """Whether the row is a card with a reference that could count."""
+    return row.module in shape.heights and row.solution is not None and row.module not in shape.unsound
+
+
+def _regrade(build: Build, kit: Kit, row: Row, node: graph.Node) -> None:
+    sandbox, path = build.settings["grading"]["sandbox"], _path(build, kit.corpus, row)
+    # Heights are no part of the key: whatever a reference imports is lower than its card.
+    stubs = [kit.blueprint.stub(name).key for name in (row.module, *graph.in_corpus(node.solution_imports))]
+    key = verdict_key(kit, sandbox, stubs, row.solution)
+    stored = reusable(path, key)
+    if stored and Findings.from_json(stored["findings"]).repeatable:
+        return
+    started = time.monotonic()
+    reader = answer_reader(kit, row.slug, (row.solution or "").encode(errors="surrogateescape"))
+    found, _ = decide(kit, kit.blueprint.single(row.slug), [row.slug], reader, salt=key, sandbox=sandbox)
+    write_json(path, {"key": key, "findings": vars(found[row.slug]), "seconds": time.monotonic() - started})
+    print(f"re-graded {kit.corpus}/{row.slug}: {found[row.slug].refusal or 'credited'}", flush=True)
+
+
+def run(build: Build, job: str, threads: str) -> None:
+    planned, due = set(read_json(build.work / "plan.json")[job]["modules"]), []
+    for corpus, rows in Sources.load(build).rows.items():
+        kit, nodes = Kit(kit_folder(build, corpus)), Stubbed.load(build, corpus).nodes
+        shape = graph.build(nodes)
+        mine = (row for row in rows if f"{corpus}/{row.module}" in planned)
+        due += [(kit, row, nodes[row.module]) for row in mine if is_due(row, shape)]
+    with ThreadPoolExecutor(int(threads)) as pool:
+        list(pool.map(lambda each: _regrade(build, *each), due))

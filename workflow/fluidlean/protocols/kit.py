@@ -1,0 +1,67 @@
+"""Writes the parts of a kit that belong to no one module."""
+
+import os
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from fluidlean.core.build import Build
+from fluidlean.core.files import write_json
+from fluidlean.grader.kit import KIT_VERSION
+from fluidlean.toolchain import dependencies as deps
+from fluidlean.toolchain.toolchain import Toolchain
+
+
+def put(source: Path, target: Path) -> None:
+    """A copy that leaves a published kit's hard link to the old file alone."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    shutil.copyfile(source, target)
+
+
+def start(
+    build: Build, root: Path, toolchain: Toolchain, dependencies: deps.Dependencies, modules: Collection[str]
+) -> dict[str, Any]:
+    """Puts the placeholder in the kit at `root`, and returns what kit.json holds in either protocol."""
+    grading = build.settings["grading"]
+
+    def place(path: Path) -> str:
+        return os.path.relpath(path, root) if path.is_relative_to(build.root / "build") else str(path)
+
+    for path in toolchain.placeholder.iterdir():
+        put(path, root / "lib" / path.name)
+    search = [deps.core_library(toolchain), *dependencies.lean_path]
+    own = {name.split(".")[0] for name in modules}
+    present = [name for name in grading["extra_imports"] if any((each / name).is_dir() for each in search)]
+    return {
+        "version": KIT_VERSION,
+        "protocol": build.settings["protocol"],
+        "toolchain": toolchain.name,
+        "prefix": place(toolchain.prefix),
+        "tool": place(toolchain.tool),
+        "lean_path": [place(folder) for folder in dependencies.lean_path],
+        "bwrap": toolchain.bwrap and place(toolchain.bwrap),
+        "limits": grading["limits"],
+        "axioms": grading["axioms"],
+        "settable": grading["options"],
+        "extra_imports": [name for name in present if name not in own],
+    }
+
+
+def write_settings(
+    build: Build,
+    toolchain: Toolchain,
+    dependencies: deps.Dependencies,
+    modules: Collection[str],
+    external: Collection[str],
+) -> None:
+    """kit.json, the axiom table and the placeholder, for a corpus of `modules` that import `external`."""
+    axioms = build.settings["grading"]["axioms"]
+    put(deps.axiom_table(toolchain, dependencies, external, axioms, build.cache), build.kit / "axioms.json")
+    write_json(build.kit / "kit.json", start(build, build.kit, toolchain, dependencies, modules), indent=1)
+
+
+def write_tasks(build: Build, tasks: Mapping[str, list[str]], graded: Mapping[str, list[str]]) -> None:
+    """The modules of each task, and the uids of each module's graded cards."""
+    write_json(build.kit / "tasks.json", {"tasks": tasks, "cards": graded})

@@ -1,0 +1,21 @@
+"""The stage that checks the config's module names, long before they are used."""
+
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.pipeline.config import did_you_mean
+from fluidlean.protocols.modules.project import Project
+
+
+def run(build: Build) -> None:
+    settings = build.settings
+    listed = {name for name, module in Project.load(build).modules.items() if module.listed}
+    named = {
+        "closures": settings["closures"],
+        "split.train_only": settings["split"]["train_only"],
+        "leaks.strip_all": settings["leaks"]["strip_all"],
+    }
+    for key, names in named.items():
+        for name in names:
+            if name not in listed:
+                libraries = ", ".join(settings["libraries"])
+                raise InputError(f"{key}: {name} is no module of {libraries}.{did_you_mean(name, listed)}")

@@ -1,0 +1,119 @@
+"""The stage that writes the prebuilt Lake project from which agents' workspaces are copied."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fluidlean.core import shipped
+from fluidlean.core.build import Build
+from fluidlean.core.errors import Fault
+from fluidlean.core.files import key_of, key_of_files, read_json, reusable, write_json
+from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
+from fluidlean.protocols.modules import records
+from fluidlean.protocols.modules.project import Project
+from fluidlean.toolchain.dependencies import MANIFEST_VERSION, Dependencies
+from fluidlean.toolchain.toolchain import Toolchain
+
+CODE = ("protocols/modules/workspace", "protocols/modules/adopt.sh")
+# By name, each library's modules and options.
+Libraries = Mapping[str, tuple[Sequence[str], Mapping[str, Any]]]
+
+
+def _toml(value: Any) -> str:
+    """JSON's strings, numbers, booleans and lists are TOML's too."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _lakefile(libraries: Libraries, dependencies: Dependencies) -> str:
+    lines = ['name = "workspace"', f"defaultTargets = {_toml(list(libraries))}"]
+    for entry in dependencies.entries:
+        if not entry.get("inherited"):
+            lines += ["", "[[require]]", f"name = {_toml(entry['name'])}", f"path = {_toml(entry['dir'])}"]
+    for name, (modules, options) in libraries.items():
+        pairs = ", ".join(
+            f"{{name = {_toml(key)}, value = {_toml(value)}}}" for key, value in options.items()
+        )
+        lines += ["", "[[lean_lib]]", f"name = {_toml(name)}", "roots = []", f"leanOptions = [{pairs}]"]
+        lines += ["globs = [", *(f"  {_toml(module)}," for module in sorted(modules)), "]"]
+    return "\n".join(lines) + "\n"
+
+
+def write_project(
+    folder: Path, toolchain: Toolchain, dependencies: Dependencies, libraries: Libraries
+) -> None:
+    """A new Lake project with the placeholder module, and the dependencies as paths: no git, no network."""
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / ".lake").mkdir(parents=True)
+    libraries = {PLACEHOLDER_MODULE: ([PLACEHOLDER_MODULE], {}), **libraries}
+    (folder / "lakefile.toml").write_text(_lakefile(libraries, dependencies), encoding="utf-8")
+    (folder / "lean-toolchain").write_text(f"{toolchain.name}\n", encoding="utf-8")
+    manifest = {
+        "version": MANIFEST_VERSION,
+        "name": "workspace",
+        "lakeDir": ".lake",
+        "packagesDir": ".lake/packages",
+    }
+    write_json(folder / "lake-manifest.json", manifest | {"packages": dependencies.entries}, indent=1)
+    if dependencies.packages:
+        (folder / ".lake" / "packages").symlink_to(os.path.relpath(dependencies.packages, folder / ".lake"))
+    shutil.copy(shipped.PACKAGE / "lean" / module_file(PLACEHOLDER_MODULE), folder)
+
+
+def adopt(folder: Path, toolchain: Toolchain, compiled: Path) -> None:
+    """Leaves `lake build` nothing to do in `folder`, whose modules are already compiled in `compiled`."""
+    with tempfile.TemporaryDirectory(dir=folder.parent.parent) as scratch:
+        sysroot = Path(scratch)
+        (sysroot / "bin").mkdir()
+        for path in [*toolchain.prefix.iterdir(), *(toolchain.prefix / "bin").iterdir()]:
+            if path.name not in ("bin", "lean"):
+                (sysroot / path.relative_to(toolchain.prefix)).symlink_to(path)
+        Path(shutil.copy(Path(__file__).with_name("adopt.sh"), sysroot / "bin" / "lean")).chmod(0o755)
+        environment = {
+            "LAKE_OVERRIDE_LEAN": "true",
+            "LEAN_SYSROOT": scratch,
+            "FLUIDLEAN_LEAN": str(toolchain.prefix / "bin" / "lean"),
+            "FLUIDLEAN_COMPILED": str(compiled),
+            "FLUIDLEAN_TARGET": str(folder / ".lake" / "build" / "lib" / "lean"),
+        }
+        try:
+            toolchain.lake(
+                folder, "build", "--quiet", doing="adopt the stubs", error=Fault, environment=environment
+            )
+        except Fault as error:
+            print(f"{error}\nLake will compile them instead.", flush=True)
+            shutil.rmtree(folder / ".lake" / "build", ignore_errors=True)
+    toolchain.lake(folder, "build", doing="build the workspace", error=Fault)
+    # Lake writes these before each compile and never reads them. Each lists a module's whole closure.
+    for path in (folder / ".lake" / "build").rglob("*.setup.json"):
+        path.unlink()
+
+
+def run(build: Build) -> None:
+    project, toolchain, folder = Project.load(build), Toolchain.load(build), build.kit / "workspace"
+    keys = {
+        name: [module.library, read_json(records.pristine_path(build, name))["key"]]
+        for name, module in project.modules.items()
+    }
+    key, stamp = key_of(keys, key_of_files(shipped.code(*CODE))), build.work / "workspace.key"
+    if not (folder.exists() and reusable(stamp, key)):
+        stamp.unlink(missing_ok=True)
+        libraries = {
+            library: (
+                [name for name, module in project.modules.items() if module.library == library],
+                options,
+            )
+            for library, options in project.options.items()
+        }
+        write_project(folder, toolchain, project.dependencies, libraries)
+        for name in project.modules:
+            (folder / module_file(name)).parent.mkdir(parents=True, exist_ok=True)
+            (folder / module_file(name)).write_bytes(
+                read_json(records.pristine_path(build, name))["stub"].encode()
+            )
+        adopt(folder, toolchain, build.kit / "lib")
+        write_json(stamp, {"key": key})
+    write_json(build.work / "workspace.json", {"key": key})

@@ -1,0 +1,1 @@
+"""Lean, Lake, a repository's dependencies and our compiled tool."""

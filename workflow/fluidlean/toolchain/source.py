@@ -1,0 +1,98 @@
+"""The stage that clones the commit."""
+
+import shutil
+import string
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import git
+
+from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
+from fluidlean.core.files import key_of, write_json
+
+BUNDLED = "bundled:"
+# A wrong URL must fail, not ask for a password.
+GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0"}
+
+
+def is_remote(url: str) -> bool:
+    """As git tells them apart: a colon before the first slash."""
+    return ":" in url.split("/")[0] and not url.startswith("file:")
+
+
+def public_url(url: str) -> str | None:
+    """The URL without its credentials. A path of this machine is not published."""
+    parts = urlsplit(url)
+    if parts.scheme in ("http", "https"):
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return url if is_remote(url) else None
+
+
+def address(build: Build, url: str) -> str:
+    return url if is_remote(url) or url.startswith("file:") else str(build.path(url))
+
+
+def fingerprint(build: Build) -> str:
+    """Changes when the configured revision may have moved, as a branch does."""
+    url, revision = build.settings["source"]["url"], build.settings["source"]["commit"]
+    refs = ""
+    if not url.startswith(BUNDLED) and not (len(revision) == 40 and set(revision) <= set(string.hexdigits)):
+        with suppress(git.GitCommandError):  # The clone fails too, and says why.
+            patterns = ("HEAD", "refs/heads/*", "refs/tags/*")
+            refs = str(git.Git().ls_remote("--", address(build, url), *patterns, env=GIT_ENVIRONMENT))
+    return key_of(address(build, url), revision, refs)
+
+
+def clone(url: str, revision: str, folder: Path) -> str:
+    """A fresh checkout in `folder`. Returns the commit's hash."""
+    shutil.rmtree(folder, ignore_errors=True)
+    shown = public_url(url) or url
+    try:
+        repository = git.Repo.clone_from(url, folder, env=GIT_ENVIRONMENT, no_checkout=True)
+        repository.git.config("core.autocrlf", "false")
+        commit = _find(repository, revision)
+        if commit is None:
+            raise InputError(f"{shown} has no commit, tag or branch {revision}.")
+        repository.git.checkout("--quiet", "--detach", commit)
+        repository.git.submodule("update", "--init", "--recursive")
+    except (git.GitCommandError, git.exc.UnsafeProtocolError) as error:
+        said = str(getattr(error, "stderr", error)).replace(url, shown)
+        fatal = [line.partition("fatal: ")[2] for line in said.splitlines() if "fatal: " in line]
+        raise InputError(f"Cannot clone {shown}: {(fatal or [said.strip()])[0]}") from None
+    return commit
+
+
+def _find(repository: git.Repo, revision: str) -> str | None:
+    def parse(name: str) -> str:
+        return str(repository.git.rev_parse("--verify", "--end-of-options", f"{name}^{{commit}}"))
+
+    for name in (revision, f"origin/{revision}"):
+        with suppress(git.GitCommandError):
+            return parse(name)
+    # No branch leads to the commit of a pull request, so a clone lacks it.
+    with suppress(git.GitCommandError):
+        repository.git.fetch("--end-of-options", "origin", revision)
+        return parse("FETCH_HEAD")
+    return None
+
+
+def toolchain_name(project: Path) -> str:
+    path = project / "lean-toolchain"
+    name = path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.is_file() else ""
+    if not name:
+        raise InputError("The repository names no Lean version: it needs a lean-toolchain file at its top.")
+    return name
+
+
+def run(build: Build) -> None:
+    url = build.settings["source"]["url"]
+    if url.startswith(BUNDLED):
+        from fluidlean.toolchain.bundled import materialise
+        from fluidlean.toolchain.toolchain import locate
+
+        name = url.removeprefix(BUNDLED)
+        url = str(materialise(name, build.work / "bundled", lambda wanted: locate(wanted, build.cache)))
+    commit = clone(address(build, url), build.settings["source"]["commit"], build.source)
+    write_json(build.work / "source.json", {"commit": commit, "toolchain": toolchain_name(build.source)})
