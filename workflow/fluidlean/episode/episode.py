@@ -10,8 +10,8 @@ from fluidlean.briefing.workspace import write_workspace
 from fluidlean.core.errors import InputError
 from fluidlean.episode.ledger import Ledger
 from fluidlean.episode.results import Progress, Result, Verdict
-from fluidlean.grader.kit import Kit
 from fluidlean.scoring.grade import grade
+from fluidlean.scoring.open import open_kit
 
 
 class Episode:
@@ -31,7 +31,7 @@ class Episode:
     ) -> None:
         self.task_id = task_id
         self.workspace = Path(workspace).expanduser().resolve()
-        self._kit = Kit.open(Path(dir))
+        self._kit = open_kit(dir, sandbox=sandbox)
         self._ledger = Ledger(len(self._kit.task(task_id).uids))
         self._sandbox = sandbox
         # In memory, since an agent that runs under this account can write any folder.

@@ -16,10 +16,11 @@ from fluidlean.episode.serve.site import OpenSite, Spec
 from fluidlean.grader import sandbox
 from fluidlean.grader.kit import CARD_TASK, Kit
 from fluidlean.scoring.grade import grade, grade_proof, workers
+from fluidlean.scoring.open import open_kit
 
 
 def sites(dir: Path, settings: Mapping[str, Any]) -> OpenSite:
-    kit = Kit.open(dir)
+    kit = open_kit(dir)
     try:
         for part in kit.parts():
             runtime = part.runtime(sandboxed=True)

@@ -1,0 +1,85 @@
+"""Opens a dataset for grading on this machine, whichever machine and whichever FluidLean built it."""
+
+import os
+import shutil
+import sys
+from contextlib import redirect_stdout
+from functools import cache
+from pathlib import Path
+
+from fluidlean.core.errors import Fault, InputError
+from fluidlean.core.files import key_of_files
+from fluidlean.grader.kit import KIT_VERSION, Kit
+
+PACKAGES_LINK = "workspace/.lake/packages"
+
+
+def open_kit(dir: str | os.PathLike[str], *, sandbox: bool = True) -> Kit:
+    """The kit of a build's folder or a pack. What it lacks here goes into the cache, and never into `dir`."""
+    kit = Kit.open(Path(dir))
+    for part in kit.parts():
+        require_dependencies(part)
+        if not _runnable(part, sandbox):
+            part.settings |= _provide(part, sandbox)
+    return kit
+
+
+def require_dependencies(kit: Kit) -> None:
+    packages = kit.path(PACKAGES_LINK)
+    if (kit.root / PACKAGES_LINK).is_symlink() and not packages.is_dir():
+        names = ", ".join(each["name"] for each in kit.read("workspace/lake-manifest.json")["packages"])
+        raise Fault(
+            f"The dataset's dependencies ({names}) are missing from {packages}. In a build's folder, "
+            "run `fluidlean build` again. A pack holds them: copy it again whole, with its links (`cp -a`)."
+        )
+
+
+@cache
+def tool_source() -> str | None:
+    """Changes with the source of the Lean tool. None in an image, which has only the compiled tool."""
+    if not (Path(__file__).parents[1] / "lean").is_dir():
+        return None
+    from fluidlean.core.shipped import code
+
+    return key_of_files(code("lean"))
+
+
+def _runnable(kit: Kit, sandbox: bool) -> bool:
+    settings = kit.settings
+    needed = [f"{settings['prefix']}/bin/lean", settings["tool"]]
+    if sandbox and not shutil.which("bwrap"):
+        needed.append(settings["bwrap"])
+    return (
+        settings["version"] == KIT_VERSION
+        and all(text and os.access(kit.path(text), os.X_OK) for text in needed)
+        and tool_source() in (None, settings.get("tool_source"))
+    )
+
+
+def _cache(kit: Kit) -> Path:
+    """The one that the build used, which has its Lean, unless that is gone or the user names another."""
+    from fluidlean.core.build import Build
+
+    tool = Path(kit.settings["tool"])
+    if tool.is_absolute() and tool.match("tools/*/*/*") and not os.environ.get("FLUIDLEAN_CACHE"):
+        used = tool.parents[3]
+        if os.access(used / "tools", os.W_OK):
+            return used
+    return Build(Path(), {"cache": None}, Path(), Path()).cache
+
+
+def _provide(kit: Kit, sandbox: bool) -> dict[str, str | None]:
+    name = kit.settings["toolchain"]
+    try:
+        from fluidlean.toolchain.toolchain import prepare
+
+        with redirect_stdout(sys.stderr):
+            found = prepare(name, _cache(kit), sandbox)
+    except ImportError as error:
+        raise Fault(
+            f"{kit.root} needs Lean ({name}), bubblewrap and FluidLean's tool, and one is missing here. "
+            f"Install FluidLean whole, with `pip install .` in a clone, and it will set them up. ({error})"
+        ) from None
+    except InputError as error:
+        raise Fault(str(error)) from None
+    return {"prefix": str(found.prefix), "tool": str(found.tool), "bwrap": found.bwrap and str(found.bwrap)}
