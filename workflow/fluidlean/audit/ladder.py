@@ -12,7 +12,8 @@ from fluidlean.audit.ladder_rung import Rung, Verdict, load
 from fluidlean.briefing.workspace import write_workspace
 from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault
-from fluidlean.core.files import key_of, key_of_files, read_json, write_json
+from fluidlean.core.files import key_of, key_of_files, read_json, stored, write_json
+from fluidlean.core.locks import lock
 from fluidlean.grader.kit import Kit
 from fluidlean.protocols.modules import inline
 from fluidlean.scoring.grade import grade, grader_key, verdict_key
@@ -38,7 +39,7 @@ def fixed(build: Build, threads: str = "1") -> None:
     def bench() -> Bench:
         return fixture_bench(fixture_kit(build, folder / "fixture"), build.settings["grading"]["sandbox"])
 
-    outcomes = climb_cached(load(RUNGS), lambda _: base, bench, folder / "cache" / "fixed.json", int(threads))
+    outcomes = climb_cached(load(RUNGS), lambda _: base, bench, build.cache / "rungs", int(threads))
     conclude_fixed(build, outcomes)
 
 
@@ -61,7 +62,7 @@ def corpus(build: Build, threads: str = "1") -> None:
         ladder_corpus.rungs(build, kit),
         lambda rung: verdict_key(kit, kit.module(rung.task).key, sandbox),
         lambda: bench,
-        folder / "cache" / "corpus.json",
+        folder / "cache",
         int(threads),
     )
     ladder_report.write(
@@ -107,15 +108,19 @@ def climb_cached(
     cache: Path,
     threads: int,
 ) -> list[Outcome]:
-    """Runs the rungs that `cache` lacks. It keeps only right ones, under keys that hold no path."""
-    code = key_of_files(HERE.glob("ladder*.py"))
-    keys = {rung.name: key_of(code, setting(rung), asdict(rung)) for rung in rungs}
-    stored = read_json(cache) if cache.exists() else {}
-    found = {name: [Outcome(**row) for row in stored.get(key, [])] for name, key in keys.items()}
-    if due := [rung for rung in rungs if not found[rung.name]]:
-        for outcome in climb(due, bench(), threads):
-            found[outcome.name].append(outcome)
+    """Runs the rungs that the folder `cache` lacks. It keeps only right ones, under keys that hold no path.
+
+    Builds may share the folder: the second to ask for the same rungs waits for the first.
+    """
+    code = key_of_files(HERE.glob("ladder_ru*.py"))
+    paths = {rung.name: cache / f"{key_of(code, setting(rung), asdict(rung))}.json" for rung in rungs}
+    with lock(cache / f"{key_of([path.name for path in paths.values()])}.lock"):
+        found = {name: [Outcome(**row) for row in stored(path) or []] for name, path in paths.items()}
+        if due := [rung for rung in rungs if not found[rung.name]]:
+            for outcome in climb(due, bench(), threads):
+                found[outcome.name].append(outcome)
+        for rung in due:
+            if not any(outcome.faults for outcome in found[rung.name]):
+                write_json(paths[rung.name], [asdict(outcome) for outcome in found[rung.name]])
     print(f"Ran {len(due)} of {len(rungs)} rungs.")
-    right = {name: some for name, some in found.items() if not any(outcome.faults for outcome in some)}
-    write_json(cache, {keys[name]: [asdict(outcome) for outcome in some] for name, some in right.items()})
     return [outcome for some in found.values() for outcome in some]

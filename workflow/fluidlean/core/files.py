@@ -37,7 +37,15 @@ def key_of_files(paths: Iterable[Path]) -> str:
     return key_of([sha256_of(path) for path in sorted(paths)])
 
 
+def stored(path: Path) -> Any:
+    """What is at `path`, or None if the file is lost or cut short."""
+    try:
+        return read_json(path)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 def reusable(path: Path, key: str) -> Any:
     """What is stored at `path` if it was made for `key`, else None."""
-    stored = read_json(path) if path.exists() else None
-    return stored if stored and stored["key"] == key else None
+    found = stored(path)
+    return found if found and found["key"] == key else None

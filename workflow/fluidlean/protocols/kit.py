@@ -62,6 +62,11 @@ def write_settings(
     write_json(build.kit / "kit.json", start(build, build.kit, toolchain, dependencies, modules), indent=1)
 
 
-def write_tasks(build: Build, tasks: Mapping[str, list[str]], graded: Mapping[str, list[str]]) -> None:
-    """The modules of each task, and the uids of each module's graded cards."""
-    write_json(build.kit / "tasks.json", {"tasks": tasks, "cards": graded})
+def write_tasks(
+    build: Build,
+    tasks: Mapping[str, list[str]],
+    graded: Mapping[str, list[str]],
+    unproved: Collection[str] = (),
+) -> None:
+    """The modules of each task, the uids of each module's graded cards, and those of unproved cards."""
+    write_json(build.kit / "tasks.json", {"tasks": tasks, "cards": graded, "unproved": sorted(unproved)})

@@ -51,7 +51,7 @@ def fixed(build: Build, threads: str = "1") -> None:
     for toolchain in toolchains:
         base = key_of(prepare(toolchain, build.cache, grading["sandbox"]).key, grader_key(), grading, fixture)
         bench = partial(fixture_bench, build, folder(build) / "ladder" / "kit", toolchain)
-        cache = build.work / "ladder" / "cache" / f"{key_of(toolchain)[:16]}.json"
+        cache = build.cache / "rungs"
         climbed = climb_cached(load(RUNGS), partial(_constant, base), bench, cache, int(threads))
         outcomes += [
             replace(each, name=f"{each.name} on {toolchain}") if len(toolchains) > 1 else each
@@ -79,6 +79,6 @@ def corpus(build: Build, threads: str = "1") -> None:
         found = survey(build, part.corpus, rows[part.corpus])
         rungs = ladder_corpus.rungs(found, part.blueprint.roots, build.settings["ladder"]["modules"])
         bench = partial(Bench, partial(write_workspace, part), grader_of(part, sandbox), {})
-        cache = build.work / "ladder" / "cache" / f"corpus-{part.corpus}.json"
+        cache = build.work / "ladder" / "cache"
         outcomes += climb_cached(rungs, partial(_stubs_key, part, sandbox), bench, cache, int(threads))
     ladder_report.write(build.results, outcomes)
