@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import browsers
 import chain
 import support
 from fluidlean.core.locks import lock
@@ -24,6 +25,12 @@ def shared(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with browsers.firefox(tmp_path_factory.mktemp("home")) as started:
+        yield started
+
+
 @pytest.fixture(scope="session")
 def cases_dir(shared):
     folder, repository = shared / "cases", shared / "cases-repository"
@@ -34,7 +41,6 @@ def cases_dir(shared):
         support.build(
             folder, support.config_for(repository, support.EXPECTED["libraries"], closures=closures)
         )
-    os.environ[support.LADDER_SEED] = str(folder)
     return folder
 
 

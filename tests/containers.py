@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -27,7 +28,8 @@ class Container:
         config = json.loads((self.image / "config.json").read_text())["config"]
         user, group = config["User"].split(":")
         words = [
-            "bwrap",
+            # The build's own copy is in a cache that another user may not enter.
+            shutil.which("bwrap") or self.image / "rootfs/opt/tools/bin/bwrap",
             "--unshare-all",
             "--unshare-user",
             "--uid",

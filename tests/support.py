@@ -9,21 +9,39 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 import yaml
 
-from fluidlean.toolchain import bundled
+from fluidlean.core.build import Build
+from fluidlean.toolchain import bundled, conda
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "tests" / "cases"
 EXPECTED = tomllib.loads((CASES / "expected.toml").read_text(encoding="utf-8"))
 TOOLCHAIN = (CASES / "project" / "lean-toolchain").read_text().strip()
-# A build folder whose ladder has been climbed. The ladder's results are keyed by content, so others reuse them.
-LADDER_SEED = "FLUIDLEAN_TEST_LADDER"
+# Set by --quick.
+QUICK = "FLUIDLEAN_TEST_QUICK"
 
 
 # Each build climbs the rungs on its own modules, so small builds take as few as they can.
 BRIEF = {"ladder": {"modules": 1}}
 CHAIN_CONFIG = {"source": {"url": "repo", "commit": "main"}, "libraries": ["L"], **BRIEF}
+
+
+def needs_lean():
+    """With --quick, leaves out a test that turns out to need Lean though it has no marker."""
+    if QUICK in os.environ:
+        pytest.skip("needs Lean")
+
+
+def cache():
+    return Build(ROOT, {"cache": None}, ROOT, ROOT).cache
+
+
+def bwrap():
+    """The bubblewrap that a build uses."""
+    found = shutil.which("bwrap")
+    return Path(found or conda.install("bubblewrap", cache() / "conda" / "bubblewrap") / "bin" / "bwrap")
 
 
 def command(*args):
@@ -68,14 +86,11 @@ def config_for(repository, libraries, **more):
 
 def build_arguments(folder, config, *args):
     """`config` is a shipped config's name, a file, or a mapping, which goes to folder/config.yaml."""
+    needs_lean()
     folder.mkdir(parents=True, exist_ok=True)
     if isinstance(config, dict):
         (folder / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
         config = folder / "config.yaml"
-    cache = Path("build/work/ladder/cache")
-    seed = Path(os.environ.get(LADDER_SEED, folder)) / cache
-    if seed.exists() and not (folder / cache).exists():
-        shutil.copytree(seed, folder / cache)
     return ["build", "--dir", folder, "--config", config, *args]
 
 

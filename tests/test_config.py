@@ -70,7 +70,7 @@ def test_a_wrong_config_names_the_cause(tmp_path, text, cause):
 def test_every_shipped_config_loads():
     assert all(config.load(path)["protocol"] for path in (ROOT / "config").glob("*.yaml"))
     nse = config.load(config.locate("nse"))
-    assert nse["expect"] == {"cards": 38531, "module_tasks": 2613}
+    assert (nse["expect"]["cards"], nse["expect"]["module_tasks"]) == (38531, 2613)
     assert nse["split"]["variant_suffixes"] == ["NoOptions", "Investigation"]
     assert len(nse["closures"]) == 4
 

@@ -112,7 +112,7 @@ def harbor_trial(folder, task, image, agent):
     install = ["pip", "install", "--quiet", "--native-tls", "--python", harbor / "python", HARBOR]
     subprocess.run([harbor / "uv", *install], check=True)
     export, out = folder / "build" / "exports" / "harbor", image / "trial"
-    offline = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
+    offline = [support.bwrap(), "--dev-bind", "/", "/", "--unshare-net"]
     script = [*offline, harbor / "python", support.ROOT / "tests" / "harbor_trial.py"]
     subprocess.run(
         [*script, export, next(export.glob(f"*/{folder_name(task)}")), image, out, agent],
