@@ -111,6 +111,7 @@ properties:
     additionalProperties: false
     default: {}
     properties:
+      shards: {type: [integer, "null"], minimum: 0, default: null}
       modules_per_job: {type: integer, minimum: 1, default: 4}
       threads: {type: integer, minimum: 1, default: 2}
       memory_mb: {type: integer, minimum: 1, default: 3000}

@@ -1,8 +1,6 @@
 """Reads a config file into settings: checked against the schema, with every default filled in."""
 
-from collections.abc import Iterable
 from copy import deepcopy
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import yaml
 
 from fluidlean.core import shipped
 from fluidlean.core.errors import InputError
+from fluidlean.core.spelling import did_you_mean
 
 MAX_BYTES = 1 << 20
 
@@ -34,10 +33,6 @@ def locate(choice: str) -> Path:
     if choice in names:
         return names[choice]
     raise InputError(f"There is no config file {choice}. The shipped configs are {', '.join(sorted(names))}.")
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    return "".join(f" Did you mean {match}?" for match in get_close_matches(name, list(known), n=1))
 
 
 def load(path: Path, overrides: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The entries of the layers that hold Lean, the grader and the corpus. All come from a kit."""
 
+import importlib.metadata
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -62,11 +63,16 @@ def lean_tool(kit: Kit) -> Iterator[Entry]:
 def dependencies(kit: Kit) -> Iterator[Entry]:
     if (packages := kit.path(PACKAGES_LINK)).is_dir():
         files = tree(packages, layout.PACKAGES, lambda path: not path.name.endswith((".git", *SCRATCH)))
-        yield from _without_logs(files)
+        yield from without_logs(files)
 
 
 def grader() -> Iterator[Entry]:
-    package = f"{layout.TOOLS}/lib/python{layout.PYTHON}/site-packages/fluidlean"
+    site = f"{layout.TOOLS}/lib/python{layout.PYTHON}/site-packages"
+    package = f"{site}/fluidlean"
+    # Pure Python over the image's numpy. It ranks lemmas for `prompt` and `search`, and grades nothing.
+    for file in importlib.metadata.files("bm25s") or ():
+        if (file.parts[0] == "bm25s" and file.suffix == ".py") or file.name.startswith("LICENSE"):
+            yield Entry(f"{site}/{file}", Path(file.locate()), mode=0o644)
     yield Entry(f"{package}/__init__.py", b"", mode=0o644)
     for name in GRADER_PACKAGES:
         yield from tree(shipped.PACKAGE / name, f"{package}/{name}", lambda path: path.name != "__pycache__")
@@ -86,7 +92,7 @@ def corpus(kit: Kit, credit: Credit) -> Iterator[Entry]:
         "lean_path": [f"/{layout.PACKAGES}/{folder}" for folder in folders],
     }
     files = tree(kit.root, layout.KIT, lambda path: str(path) not in LOCAL)
-    yield from link_copies(_without_logs(files))
+    yield from link_copies(without_logs(files))
     yield Entry(f"{layout.KIT}/kit.json", json.dumps(settings, indent=1).encode(), mode=0o644)
     if packages.is_dir():
         yield Entry(f"{layout.KIT}/{PACKAGES_LINK}", link=f"/{layout.PACKAGES}")
@@ -94,7 +100,7 @@ def corpus(kit: Kit, credit: Credit) -> Iterator[Entry]:
         yield Entry(f"{layout.CREDIT}/{name}", content, mode=0o644)
 
 
-def _without_logs(entries: Iterable[Entry]) -> Iterator[Entry]:
+def without_logs(entries: Iterable[Entry]) -> Iterator[Entry]:
     """Lake decides by a trace's hashes. Its log and its list of inputs only record the build's paths."""
     for entry in entries:
         if isinstance(entry.content, Path) and entry.path.endswith(".trace") and "/.lake/" in entry.path:
