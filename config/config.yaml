@@ -12,7 +12,7 @@ closures:
 split:
   variant_suffixes: [NoOptions, Investigation]
   train_only: [Euler.EulerProof]
-expect: {cards: 38531, module_tasks: 2613}
+expect: {cards: 38531, graded: 38531, module_tasks: 2613}
 
 grading:
   # The caps leave room for Euler.EulerProof, with its 997 cards, in a sandbox of 16 GB.

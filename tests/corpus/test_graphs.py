@@ -79,8 +79,8 @@ def test_the_tiers_meet_at_their_bounds():
     )
     found = tasks(table, {})
     tiers = ["m1", "m2_5", "m2_5", "m6_20", "m6_20", "m21_100", "m21_100", "m100p", "full", "full"]
-    assert [task["tier"] for task in found] == tiers
-    assert [(task["id"], task["split"], task["n_cards"]) for task in found[-2:]] == [
+    assert [task.tier for task in found] == tiers
+    assert [(task.id, task.split, task.n_cards) for task in found[-2:]] == [
         ("l_full", "test", 256),
         ("l_full_train", "train", 256),
     ]

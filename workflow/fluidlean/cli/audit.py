@@ -13,7 +13,7 @@ def run(args: Namespace) -> None:
     from fluidlean.release.verify import verify
 
     manifest = verify(args.dir / "data")
-    counts = manifest["counts"]
+    counts = manifest.counts
     print(f"{counts['credited']}/{counts['regraded']} original proofs credited")
     print(f"{counts['cards']} cards, {counts['dropped']} dropped, {counts['tasks']} tasks")
-    print(f"The {len(manifest['files'])} files match the manifest and their schemas.")
+    print(f"The {len(manifest.files)} files match the manifest and their schemas.")

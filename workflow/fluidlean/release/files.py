@@ -7,27 +7,32 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct, to_builtins
+
 from fluidlean.core.build import Build
 from fluidlean.core.files import sha256_of, write_json
+from fluidlean.protocols.dataset import Manifest
+from fluidlean.release.dataset import FORMAT_VERSION, MANIFEST
 from fluidlean.toolchain.source import public_url
 
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
 # The settings that may name this machine's paths or sizes. None of them shapes the data.
 LOCAL = ("cache", "jobs", "images", "papers")
 
 
-def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    """A JSON list with a row on each line, gzipped if its name says so."""
+def write_rows(path: Path, rows: Iterable[Struct]) -> int:
+    """A JSON list with a row on each line, gzipped if its name says so. Returns its length."""
+    count = 0
     with (
         gzip.GzipFile(path, "wb", compresslevel=6, mtime=0)
         if path.suffix == ".gz"
         else path.open("wb") as file
     ):
         file.write(b"[")
-        for index, row in enumerate(rows):
-            file.write((",\n" if index else "\n").encode() + json.dumps(row, ensure_ascii=False).encode())
+        for count, row in enumerate(rows, 1):
+            line = json.dumps(to_builtins(row), ensure_ascii=False)
+            file.write((",\n" if count > 1 else "\n").encode() + line.encode())
         file.write(b"\n]\n")
+    return count
 
 
 def write_drops(path: Path, reasons: Mapping[str, str]) -> None:
@@ -39,8 +44,9 @@ def write_drops(path: Path, reasons: Mapping[str, str]) -> None:
 
 def _public_settings(build: Build, commit: str) -> dict[str, Any]:
     settings = {key: deepcopy(value) for key, value in build.settings.items() if key not in LOCAL}
+    del settings["baseline"]["shards"]
     if "source" in settings:
-        settings["source"] = {"url": public_url(settings["source"]["url"]), "commit": commit}
+        settings["source"] |= {"url": public_url(settings["source"]["url"]), "commit": commit}
     if settings["protocol"] == "blueprint":
         mathlib = public_url(settings["blueprint"]["mathlib"]) or ""
         settings["blueprint"] |= {"snapshot": "", "exercises": {}, "mathlib": mathlib}
@@ -50,17 +56,17 @@ def _public_settings(build: Build, commit: str) -> dict[str, Any]:
     return settings
 
 
-def write_manifest(build: Build, commit: str, toolchain: str, counts: Mapping[str, int]) -> None:
-    """Describes every file that is staged."""
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "protocol": build.settings["protocol"],
-        "commit": commit,
-        "toolchain": toolchain,
-        "settings": _public_settings(build, commit),
-        "counts": counts,
-        "files": {
-            path.name: sha256_of(path) for path in sorted(build.staged.iterdir()) if path.name != MANIFEST
-        },
-    }
-    write_json(build.staged / MANIFEST, manifest, indent=1)
+def write_manifest(
+    build: Build, folder: Path, commit: str, toolchain: str, counts: Mapping[str, int]
+) -> None:
+    """Describes every other file in `folder`."""
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        protocol=build.settings["protocol"],
+        commit=commit,
+        toolchain=toolchain,
+        settings=_public_settings(build, commit),
+        counts=dict(counts),
+        files={path.name: sha256_of(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST},
+    )
+    write_json(folder / MANIFEST, to_builtins(manifest), indent=1)

@@ -1,25 +1,49 @@
-$schema: "http://json-schema.org/draft-07/schema#"
+# Written by `python -m fluidlean.release.schemas`, from the types of the rows.
+$schema: http://json-schema.org/draft-07/schema#
 title: data/cards.json.gz of a blueprint
 type: array
 items:
   type: object
-  required: [uid, name, module, signature, docstring, context, fingerprint, meaning, height, cites, proof_lines, split, graded, corpus, source_id]
+  required: [uid, name, module, kind, line, signature, docstring, context, fingerprint, meaning, height, cites,
+    proof_lines, split, graded, corpus, source_id, title, description, source, contributor, solver, tags, audits]
   properties:
-    uid: {type: string, pattern: "^c[0-9a-f]{16}$"}
+    uid: {type: string, pattern: '^c[0-9a-f]{16}$'}
     name: {type: string, minLength: 1}
-    module: {type: string, pattern: "^[^/]+/Theorems\\.Thm_"}
-    kind: {enum: [theorem, lemma]}
+    module: {type: string, pattern: '^[^/]+/Theorems\.Thm_'}
+    kind:
+      enum: [lemma, theorem]
     line: {type: integer, minimum: 1}
     signature: {type: string, minLength: 1}
-    docstring: {type: [string, "null"]}
+    docstring:
+      anyOf:
+      - {type: string}
+      - {type: 'null'}
     context: {type: string}
-    fingerprint: {type: string, pattern: "^[0-9a-f]{64}$"}
-    meaning: {type: string, pattern: "^[0-9a-f]{64}$"}
+    fingerprint: {type: string, pattern: '^[0-9a-f]{64}$'}
+    meaning: {type: string, pattern: '^[0-9a-f]{64}$'}
     height: {type: integer, minimum: 0}
-    cites: {type: array, items: {type: string}}
-    proof_lines: {type: [integer, "null"], minimum: 0}
-    split: {enum: [train, test]}
+    cites:
+      type: array
+      items: {type: string}
+    proof_lines:
+      anyOf:
+      - {type: integer, minimum: 0}
+      - {type: 'null'}
+    split:
+      enum: [test, train]
     graded: {type: boolean}
+    solved_by:
+      anyOf:
+      - type: array
+        items: {type: string}
+      - {type: 'null'}
+      default: null
+    duplicate_of:
+      anyOf:
+      - {type: string, pattern: '^c[0-9a-f]{16}$'}
+      - {type: 'null'}
+      default: null
+    repeats_train: {type: boolean, default: false}
     corpus: {type: string, minLength: 1}
     source_id: {type: string}
     title: {type: string}
@@ -27,5 +51,11 @@ items:
     source: {type: string}
     contributor: {type: string}
     solver: {type: string}
-    tags: {type: array, items: {type: string}}
-    audits: {type: array, items: {type: object, additionalProperties: {type: string}}}
+    tags:
+      type: array
+      items: {type: string}
+    audits:
+      type: array
+      items:
+        type: object
+        additionalProperties: {type: string}

@@ -1,17 +1,28 @@
-$schema: "http://json-schema.org/draft-07/schema#"
+# Written by `python -m fluidlean.release.schemas`, from the types of the rows.
+$schema: http://json-schema.org/draft-07/schema#
 title: data/tasks.json of a blueprint
 type: array
 items:
   type: object
   required: [id, kind, tier, split, modules, n_cards, spans_split, corpus, root, mission]
   properties:
-    id: {type: string, pattern: "^[^/]+/[^/]+$"}
-    kind: {const: blueprint}
-    tier: {enum: [exercise, easy, medium, hard, mission]}
-    split: {enum: [train, test]}
-    modules: {type: array, items: {type: string}, minItems: 1}
+    id: {type: string, pattern: '^[^/]+/[^/]+$'}
+    kind:
+      enum: [blueprint]
+    tier:
+      enum: [easy, exercise, hard, medium, mission]
+    split:
+      enum: [test, train]
+    modules:
+      type: array
+      items: {type: string}
+      minItems: 1
     n_cards: {type: integer, minimum: 1}
     spans_split: {type: boolean}
+    n_repeats: {type: integer, minimum: 0, default: 0}
     corpus: {type: string, minLength: 1}
     root: {type: string, minLength: 1}
-    mission: {type: [string, "null"]}
+    mission:
+      anyOf:
+      - {type: string}
+      - {type: 'null'}

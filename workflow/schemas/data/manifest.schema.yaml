@@ -1,19 +1,18 @@
-$schema: "http://json-schema.org/draft-07/schema#"
+# Written by `python -m fluidlean.release.schemas`, from the types of the rows.
+$schema: http://json-schema.org/draft-07/schema#
 title: data/manifest.json
 type: object
 required: [format_version, protocol, commit, toolchain, settings, counts, files]
 properties:
   format_version: {type: integer, minimum: 1}
-  protocol: {type: string, pattern: "^[a-z]+$"}
-  commit: {type: string, pattern: "^[0-9a-f]{40,64}$"}
+  protocol: {type: string, pattern: '^[a-z]+$'}
+  commit: {type: string, pattern: '^[0-9a-f]{40,64}$'}
   toolchain: {type: string, minLength: 1}
   settings: {type: object}
   counts:
     type: object
-    required: [cards, regraded, credited, dropped, tasks]
     additionalProperties: {type: integer, minimum: 0}
   files:
     type: object
-    required: [cards.json.gz, modules.json.gz, tasks.json, split.json, drop_cards.txt]
-    propertyNames: {pattern: "^[^/]+$"}
-    additionalProperties: {type: string, pattern: "^[0-9a-f]{64}$"}
+    propertyNames: {pattern: '^[^/]+$'}
+    additionalProperties: {type: string, pattern: '^[0-9a-f]{64}$'}

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fluidlean.core.build import Build
+from fluidlean.core.files import read_json
 from fluidlean.grader.blueprint.examine import Findings
 from fluidlean.grader.kit import Kit
+from fluidlean.grader.verdict import Refusal
 from fluidlean.protocols.blueprint import graph, regrade, stubs, tasks
 from fluidlean.protocols.blueprint.environments import kit_folder
 from fluidlean.protocols.blueprint.graph import Graph, Node
@@ -24,6 +26,7 @@ class Survey:
     left_out: list[LeftOut]
     drops: dict[str, str] = field(default_factory=dict)
     findings: dict[str, Findings] = field(default_factory=dict)
+    not_alone: dict[str, Refusal] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -60,7 +63,8 @@ class Survey:
         return tasks.Corpus(self.name, self.graph, cards)
 
 
-def survey(build: Build, corpus: str, rows: list[Row]) -> Survey:
+def survey(build: Build, corpus: str, rows: list[Row], *, alone: bool = True) -> Survey:
+    """`alone` says that the results of `audit.alone` are there, and count."""
     stubbed = Stubbed.load(build, corpus)
     kept = {row.module: row for row in rows if row.module in stubbed.nodes}
     found = Survey(
@@ -69,10 +73,12 @@ def survey(build: Build, corpus: str, rows: list[Row]) -> Survey:
     imported = {name for node in found.nodes.values() for name in (*node.imports, *node.solution_imports)}
     for module in found.cards():
         row = kept[module]
-        failure: tuple[str, str] | None
+        failure: tuple[str, str] | None = None
         if regrade.is_due(row, found.graph):
             found.findings[module], found.seconds[module] = regrade.read(build, corpus, row)
-            failure = found.findings[module].refusal
+            if refusal := found.findings[module].refusal:
+                # Lean's message may quote the reference, so it stays in build/.
+                failure = (refusal.reason, f"the reference of {row.name} earns no credit")
         elif problem := found.graph.unsound.get(module):
             failure = (problem.reason, problem.detail)
         else:
@@ -85,4 +91,31 @@ def survey(build: Build, corpus: str, rows: list[Row]) -> Survey:
         elif failure:
             found.drops[module] = ": ".join(failure)
     found.graph = graph.build(found.nodes)
+    if alone and build.settings["audit"]["alone"]:
+        _drop_not_alone(build, found)
+    _exclude(found, **build.settings["exclude"])
     return found
+
+
+def _drop_not_alone(build: Build, found: Survey) -> None:
+    refused = {
+        row["uid"]: row for row in read_json(build.results / "alone.json")["cards"] if not row["credited"]
+    }
+    for module in found.cards():
+        if row := refused.get(found.uid(module)):
+            found.not_alone[module] = Refusal(row["reason"], row["detail"])
+            found.drops[module] = f"{row['reason']}: the reference of {row['name']} earns no credit alone"
+
+
+def _exclude(found: Survey, duplicates: bool, slow_seconds: float | None) -> None:
+    if not (duplicates or slow_seconds):
+        return
+    first: dict[str, str] = {}
+    for module in found.graph.order:
+        if not found.nodes[module].is_card or module in found.drops:
+            continue
+        record = found.record(module)
+        if slow_seconds and record["seconds"] > slow_seconds:
+            found.drops[module] = f"slow: its stub takes more than {slow_seconds:g} s to compile"
+        elif duplicates and (earlier := first.setdefault(record["card"]["meaning"], module)) != module:
+            found.drops[module] = f"duplicate: it repeats {found.uid(earlier)}"

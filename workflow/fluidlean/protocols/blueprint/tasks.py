@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from fluidlean.protocols.blueprint.columns import Tier
 from fluidlean.protocols.blueprint.graph import Graph
 from fluidlean.protocols.blueprint.rows import Mission
+from fluidlean.protocols.dataset import Side
 
 EASY_LINES = 30
 EASY_DEFINITIONS = 2
@@ -53,8 +55,8 @@ class SplitRule:
 class Task:
     corpus: str
     root: str
-    tier: str
-    split: str
+    tier: Tier
+    split: Side
     n_cards: int
     spans_split: bool
 
@@ -66,7 +68,7 @@ class Plan:
     too_large: list[tuple[str, str]]  # corpus and module of each card whose closure fits no tier
 
 
-def tier(card: Card, height: int, n_cards: int, is_goal: bool) -> str | None:
+def tier(card: Card, height: int, n_cards: int, is_goal: bool) -> Tier | None:
     if is_goal:
         return "mission"
     if height == 0 and card.is_exercise and card.definitions == 0:
@@ -108,7 +110,7 @@ def plan(corpora: Sequence[Corpus], missions: Sequence[Mission], rule: SplitRule
     }
     tasks = []
     for corpus, module, level, size in roots:
-        split = "test" if corpus.cards[module].name in test else "train"
+        split: Side = "test" if corpus.cards[module].name in test else "train"
         spans = 0 < (corpus.graph.closures[module] & held[corpus.name]).bit_count() < size
         tasks.append(Task(corpus.name, module, level, split, size, spans))
     return Plan(tasks, test, too_large)

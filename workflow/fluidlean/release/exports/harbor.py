@@ -3,33 +3,42 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import key_of, read_json
+from fluidlean.protocols.dataset import Card, Task
 from fluidlean.release.credit import Credit
+from fluidlean.release.dataset import Dataset
 from fluidlean.release.exports.folder import gated, write_files
 from fluidlean.release.exports.markdown import block, credit_section, plain
 from fluidlean.release.images import layout, paths
-from fluidlean.release.rows import rows
 
 WORKSPACE = f"/{layout.WORKSPACE}"
 FLUIDLEAN = f"/{layout.COMMANDS}/fluidlean"
 # To pull the image, or to copy a large workspace out of it.
 START_SECONDS = 3600
-METADATA = ("id", "kind", "tier", "split", "n_cards", "spans_split")
+METADATA = ("id", "kind", "tier", "split", "n_cards", "spans_split", "n_repeats")
 
 
 def write(build: Build) -> None:
     credit = Credit.of(build)
     images = {image["corpus"]: image["reference"] for image in read_json(build.root / paths.RECORD)["images"]}
+    dataset, marked = Dataset(build.data), defaultdict[str, list[Card]](list)
+    for card in dataset.cards():
+        if card.graded and (card.repeats_train or card.solved_by):
+            marked[card.module].append(card)
     with gated(build, "harbor", for_agents=True) as folder:
-        for task in rows(build.data / "tasks.json"):
-            own = folder / task["split"] / folder_name(task["id"])
-            write_files(own, task_files(task, images[task.get("corpus", "")], build.settings, credit))
-            (own / "tests" / "test.sh").chmod(0o755)
-            (own / "environment").mkdir()
+        for task in dataset.tasks():
+            cards = [card for module in task.modules for card in marked.get(module, ())]
+            files = task_files(task, cards, images[getattr(task, "corpus", "")], build.settings, credit)
+            for split in task.splits:
+                own = folder / split / folder_name(task.id)
+                write_files(own, files)
+                (own / "tests" / "test.sh").chmod(0o755)
+                (own / "environment").mkdir()
         write_files(folder, {**credit.documents(), "README.md": _readme(credit, images)})
 
 
@@ -40,13 +49,14 @@ def folder_name(task_id: str) -> str:
 
 
 def task_files(
-    task: Mapping[str, Any], image: str, settings: Mapping[str, Any], credit: Credit
+    task: Task, marked: Sequence[Card], image: str, settings: Mapping[str, Any], credit: Credit
 ) -> dict[str, str]:
-    chosen = shlex.quote(f"--task={task['id']}")
+    """`marked` has the task's cards that are easy or repeat a train card."""
+    chosen = shlex.quote(f"--task={task.id}")
     # A container seldom lets bubblewrap start, and the verifier's is itself a pristine sandbox.
     grade = f"grade {chosen} --no-sandbox {WORKSPACE}"
     papers = f" The text of the papers behind it is in `/{layout.PAPERS}`." if settings["papers"] else ""
-    instruction = f"""Prove the {task["n_cards"]} theorem(s) of the task {plain(task["id"])} in Lean 4.
+    instruction = f"""Prove the {task.n_cards} theorem(s) of the task {plain(task.id)} in Lean 4.
 
 `{WORKSPACE}` is a prebuilt Lake project. Read `{WORKSPACE}/SCOPE.md` first: it lists the theorems, says
 where their proofs go, and gives the rules.{papers} There is no network.
@@ -65,19 +75,23 @@ echo "$reward" > /logs/verifier/reward.txt
     # The health check is the one command that Harbor runs in a ready-made image before the agent starts.
     prepare = f"test -f {WORKSPACE}/SCOPE.md || {FLUIDLEAN} workspace {chosen} {WORKSPACE}"
     config = _config(task, image, prepare, settings, credit)
+    config["[metadata]"] |= {
+        "repeats_train": [card.uid for card in marked if card.repeats_train],
+        "easy": [card.uid for card in marked if card.solved_by],
+    }
     return {"task.toml": _toml(config), "instruction.md": instruction, "tests/test.sh": test}
 
 
 def _config(
-    task: Mapping[str, Any], image: str, prepare: str, settings: Mapping[str, Any], credit: Credit
-) -> dict[str, Mapping[str, Any]]:
+    task: Task, image: str, prepare: str, settings: Mapping[str, Any], credit: Credit
+) -> dict[str, dict[str, Any]]:
     origin = {"commit": credit.commit, "license": credit.license, "credit": credit.text}
     # The grader caps each module itself, so this only ends a verifier that hangs.
     per_module = 2 * settings["grading"]["limits"]["module_seconds"]
     return {
         "": {"schema_version": "1.4", "source": credit.url},
-        "[task]": {"name": f"fluidlean/{folder_name(task['id'])}", "keywords": ["lean4", "theorem-proving"]},
-        "[metadata]": {name: task[name] for name in METADATA} | origin,
+        "[task]": {"name": f"fluidlean/{folder_name(task.id)}", "keywords": ["lean4", "theorem-proving"]},
+        "[metadata]": {name: getattr(task, name) for name in METADATA} | origin,
         "[agent]": {"timeout_sec": settings["exports"]["agent_timeout"]},
         "[environment]": {
             "docker_image": image,
@@ -88,7 +102,7 @@ def _config(
             "workdir": WORKSPACE,
         },
         "[environment.healthcheck]": {"command": prepare, "timeout_sec": START_SECONDS, "retries": 1},
-        "[verifier]": {"environment_mode": "separate", "timeout_sec": per_module * len(task["modules"])},
+        "[verifier]": {"environment_mode": "separate", "timeout_sec": per_module * len(task.modules)},
         "[[artifacts]]": {"source": WORKSPACE, "exclude": [".lake"]},
     }
 
@@ -108,7 +122,11 @@ def _readme(credit: Credit, images: Mapping[str, str]) -> str:
     names = "\n".join(images.values())
     return f"""# {plain(credit.title)}
 
-Lean 4 proof tasks for Harbor, built by FluidLean. `train/` and `test/` each hold a folder for each task.
+Lean 4 proof tasks for Harbor, built by FluidLean. `pure_train/` and `pure_test/` have a folder for each
+task whose theorems are all on that side. `train/` and `test/` add the tasks that span the split, so training
+on `train/` trains on test theorems. In `task.toml`, `repeats_train` lists the test theorems whose statement
+is also in train, and `easy` those that a stock tactic is known to solve.
+
 The reward is the fraction of a task's theorems that the grader credits. No task has a `solution/`, since
 the original proofs are not released. Load or push these images first:
 
@@ -116,6 +134,6 @@ the original proofs are not released. Load or push these images first:
 
 Then, with an agent that runs outside the container, since that has no network:
 
-    harbor run --path test --agent terminus-2 --agent-kwarg record_terminal_session=false --model MODEL
+    harbor run --path pure_test --agent terminus-2 --agent-kwarg record_terminal_session=false --model MODEL
 
 {credit_section(credit)}"""

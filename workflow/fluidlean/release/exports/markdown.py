@@ -2,6 +2,9 @@
 
 import html
 import re
+from collections.abc import Mapping
+
+import yaml
 
 from fluidlean.release.credit import Credit
 
@@ -13,6 +16,25 @@ def plain(text: str) -> str:
 def block(text: str) -> str:
     """A code block, by indentation, which nothing in `text` can close."""
     return "\n".join(f"    {line}".rstrip() for line in text.strip().splitlines())
+
+
+def front_matter(credit: Credit, title: str, configs: Mapping[str, Mapping[str, str]]) -> str:
+    """The top of a Hugging Face dataset card. `configs` has the file of each split, and the default first."""
+    header = {
+        "pretty_name": title,
+        "license": credit.license.lower() if credit.license else "other" if credit.files else "unknown",
+        "task_categories": ["text-generation"],
+        "tags": ["lean4", "theorem-proving", "reinforcement-learning"],
+        "configs": [
+            {
+                "config_name": name,
+                "data_files": [{"split": split, "path": path} for split, path in files.items()],
+                **({} if index else {"default": True}),
+            }
+            for index, (name, files) in enumerate(configs.items())
+        ],
+    }
+    return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n# {plain(title)}"
 
 
 def credit_section(credit: Credit) -> str:

@@ -9,6 +9,9 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from msgspec import Struct, to_builtins
+
+from fluidlean.release.schemas import schema_of
 
 Row = Mapping[str, Any]
 
@@ -19,18 +22,21 @@ GROUP = 200
 
 def _type(schema: Mapping[str, Any]) -> Any:
     """None for a value with no fixed shape, such as a library's options. That becomes JSON text."""
-    stated = schema.get("type", "string")
-    [kind] = {stated} if isinstance(stated, str) else set(stated) - {"null"}
+    [schema] = [each for each in schema.get("anyOf", [schema]) if each.get("type") != "null"]
+    kind = schema.get("type", "string")
     if kind == "array":
         return None if (item := _type(schema["items"])) is None else pa.list_(item)
+    if "properties" in schema:
+        return pa.struct({name: _type(each) for name, each in schema["properties"].items()})
     return SCALARS.get(kind)
 
 
-def write_table(folder: Path, columns: Mapping[str, Any], rows: Iterable[Row]) -> Counter[str]:
-    """Writes <split>.parquet and returns each split's size. `columns` has a JSON schema for each column."""
+def write_table(folder: Path, kind: type[Struct], rows: Iterable[tuple[str, Struct]]) -> Counter[str]:
+    """Writes each row to the <split>.parquet that it comes with, and returns each split's size."""
+    columns = schema_of(kind)["properties"]
     types = {name: _type(schema) for name, schema in columns.items()}
-    schema = pa.schema([(name, pa.string() if kind is None else kind) for name, kind in types.items()])
-    shapeless = [name for name, kind in types.items() if kind is None]
+    schema = pa.schema([(name, pa.string() if each is None else each) for name, each in types.items()])
+    shapeless = [name for name, each in types.items() if each is None]
     sizes, groups, writers = Counter[str](), dict[str, list[Row]](), {}
     with ExitStack() as stack:
 
@@ -41,9 +47,9 @@ def write_table(folder: Path, columns: Mapping[str, Any], rows: Iterable[Row]) -
                 writers[split] = stack.enter_context(writer)
             writers[split].write_table(pa.Table.from_pylist(groups.pop(split), schema))
 
-        for row in rows:
-            split, texts = row["split"], {name: json.dumps(row.get(name)) for name in shapeless}
-            groups.setdefault(split, []).append({**row, **texts})
+        for split, record in rows:
+            row = to_builtins(record)
+            groups.setdefault(split, []).append(row | {name: json.dumps(row[name]) for name in shapeless})
             sizes[split] += 1
             if sizes[split] % GROUP == 0:
                 flush(split)

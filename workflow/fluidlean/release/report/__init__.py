@@ -9,28 +9,30 @@ from pathlib import Path
 import jinja2
 
 from fluidlean.core.build import Build
+from fluidlean.release import checks, gate
+from fluidlean.release.checks import Check, counted
+from fluidlean.release.dataset import read
+from fluidlean.release.facts import Facts, gather
 from fluidlean.release.report import charts, tables
-from fluidlean.release.report.checks import Check, checks, counted
-from fluidlean.release.report.facts import Facts, gather
 
 _HERE = Path(__file__).parent
 
 
 def write(build: Build) -> None:
-    """Describes the staged data, so a build that the gate refuses has its report too."""
-    facts = gather(build)
+    """Describes the staged data and the gate's checks, so a refused build has its report too."""
+    gate.check(build)
+    facts, found = gather(build), read(checks.path(build), list[Check])
     listed = {
         "ladder": tables.ladder(facts),
         "drops": tables.drops(facts),
         "left_out": tables.left_out(facts),
         "alone": tables.not_alone(facts),
         "leaks": tables.leaks(facts),
-        "split": tables.balance(facts),
+        "tactics": tables.tactics(facts),
         "overlap": tables.overlap(facts),
-        "modules": tables.modules(facts),
+        "modules": tables.modules(facts, facts.modules),
+        "slowest": tables.slowest(facts),
     }
-    listed["slowest"] = tables.slowest(listed["modules"])
-    found = list(checks(facts, build.settings, len(listed["overlap"].rows)))
     (build.results / "report.html").write_text(_page(facts, found, listed), encoding="utf-8")
     (build.results / "summary.txt").write_text(_summary(facts, found), encoding="utf-8")
 
@@ -48,8 +50,8 @@ def _page(facts: Facts, found: list[Check], listed: dict[str, tables.Table]) -> 
         size=_size(facts),
         checks=found,
         tables=listed,
-        charts=charts.charts(facts),
-        settings=json.dumps(facts.manifest["settings"], indent=2, ensure_ascii=False),
+        charts=charts,
+        settings=json.dumps(facts.manifest.settings, indent=2, ensure_ascii=False),
         style=(_HERE / "page.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -65,10 +67,10 @@ def _size(facts: Facts) -> str:
 
 
 def _summary(facts: Facts, found: list[Check]) -> str:
-    lines = [f"{facts.credited:,}/{facts.total:,} original proofs credited", _size(facts)]
+    lines = [f"{facts.regrade.credited:,}/{facts.regrade.total:,} original proofs credited", _size(facts)]
     lines += [
         f"FAILED: {check.text}" if check.state == "bad" else check.text
         for check in found
-        if check.state != "good" or check.section in ("ladder", "alone")
+        if check.state != "good" or check.section in ("ladder", "alone", "easy_heights")
     ]
     return "\n".join(lines) + "\n"

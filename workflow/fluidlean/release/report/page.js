@@ -4,7 +4,7 @@
 
 function show(value, kind) {
   if (value === null) return "–";
-  if (kind === "seconds") return `${value.toFixed(1)} s`;
+  if (kind === "seconds") return `${value.toFixed(value < 1 ? 2 : 1)} s`;
   if (kind === "share") return `${(100 * value).toFixed(1)}%`;
   return kind === "number" ? value.toLocaleString("en-US") : value;
 }

@@ -1,0 +1,149 @@
+"""The stage that tries stock tactics on the cards, to tell the easy ones from the rest."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from fluidlean.core.build import Build
+from fluidlean.core.files import key_of, write_json
+from fluidlean.grader.kit import CARD_TASK, Kit
+from fluidlean.scoring.grade import grade_proof, verdict_key
+
+TARGETS = "graded.json"
+# A quieter or larger machine might have judged these otherwise.
+UNDECIDED = ("timeout", "memory")
+
+
+class Target(Struct):
+    """A module's graded cards, and a key for all that a verdict in it depends on."""
+
+    key: str
+    uids: list[str]
+
+
+class Attempt(Struct):
+    # None if a cap on time or memory ended it.
+    solved: bool | None
+    seconds: float
+
+
+# By uid, then by tactic.
+Attempts = dict[str, dict[str, Attempt]]
+
+
+class Kept(Struct):
+    key: str
+    cards: Attempts
+
+
+class Results(Struct):
+    """build/results/baseline.json."""
+
+    cards: Attempts
+
+
+def draft(build: Build) -> Path:
+    """The next data/, before the baseline."""
+    return build.work / "draft"
+
+
+def write_targets(build: Build, graded: Iterable[tuple[str, str]], keys: Mapping[str, str]) -> None:
+    """`graded` has the module and the uid of each graded card."""
+    targets: dict[str, Target] = {}
+    for module, uid in graded:
+        targets.setdefault(module, Target(keys[module], [])).uids.append(uid)
+    write_json(draft(build) / TARGETS, msgspec.to_builtins(targets))
+
+
+def shards(settings: Mapping[str, Any]) -> int:
+    config = settings["baseline"]
+    return int(config["shards"] if config["cards"] == "all" else min(config["shards"], config["cards"]))
+
+
+def sample(uids: Iterable[str], size: int | str) -> set[str]:
+    """By hash, so a larger sample holds a smaller one, and a new card displaces at most one other."""
+    return set(sorted(uids, key=partial(key_of, "baseline"))[: None if size == "all" else int(size)])
+
+
+def _shard_path(build: Build, shard: int) -> Path:
+    return build.work / "baseline" / f"shard-{shard}.json"
+
+
+def _attempt(build: Build, kit: Kit, uid: str, tactic: str) -> Attempt:
+    started = time.monotonic()
+    [card] = grade_proof(
+        kit,
+        CARD_TASK + uid,
+        f":= by\n{indent(tactic, '  ')}",
+        sandbox=build.settings["grading"]["sandbox"],
+        heartbeats=build.settings["baseline"]["heartbeats"],
+    )["cards"]
+    solved = None if card.get("reason") in UNDECIDED else card["credited"]
+    return Attempt(solved, round(time.monotonic() - started, 3))
+
+
+def _module(build: Build, kit: Kit, pool: ThreadPoolExecutor, module: str, target: Target) -> Attempts:
+    """Makes the attempts that no earlier build has made on the same stub."""
+    config, path = build.settings["baseline"], build.work / "baseline" / "cache" / f"{key_of(module)}.json"
+    part = kit.part(CARD_TASK + target.uids[0])
+    key = verdict_key(part, target.key, config["heartbeats"], build.settings["grading"]["sandbox"])
+    known: Attempts = defaultdict(dict)
+    with suppress(OSError, msgspec.DecodeError):
+        if (kept := msgspec.json.decode(path.read_bytes(), type=Kept)).key == key:
+            known.update(kept.cards)
+    due = [
+        (uid, tactic)
+        for uid in target.uids
+        for tactic in config["tactics"]
+        if tactic not in known[uid] or known[uid][tactic].solved is None
+    ]
+    if due:
+        try:
+            made = pool.map(lambda each: _attempt(build, kit, *each), due)
+            for (uid, tactic), attempt in zip(due, made, strict=True):
+                known[uid][tactic] = attempt
+        finally:
+            write_json(path, msgspec.to_builtins(Kept(key, known)))
+        print(f"tried {module}: {len(due)} attempts", flush=True)
+    return {uid: {tactic: known[uid][tactic] for tactic in config["tactics"]} for uid in target.uids}
+
+
+def run(build: Build, shard: str, threads: str) -> None:
+    """A module's cards are in one shard, whose grader then loads their imports once."""
+    targets = msgspec.json.decode((draft(build) / TARGETS).read_bytes(), type=dict[str, Target])
+    chosen = sample(
+        (uid for each in targets.values() for uid in each.uids), build.settings["baseline"]["cards"]
+    )
+    wanted = {
+        module: Target(target.key, uids)
+        for module, target in targets.items()
+        if (uids := [uid for uid in target.uids if uid in chosen])
+    }
+    mine = sorted(wanted, key=lambda module: -len(wanted[module].uids))[int(shard) :: shards(build.settings)]
+    kit, found = Kit(build.kit), Results({})
+    with ThreadPoolExecutor(int(threads)) as pool:
+        for module in mine:
+            found.cards |= _module(build, kit, pool, module, wanted[module])
+    write_json(_shard_path(build, int(shard)), msgspec.to_builtins(found))
+
+
+def conclude(build: Build) -> dict[str, list[str]]:
+    """Writes baseline.json, and returns the tactics that solve each card on which all reached a verdict."""
+    found: Attempts = {}
+    for shard in range(shards(build.settings)):
+        found |= msgspec.json.decode(_shard_path(build, shard).read_bytes(), type=Results).cards
+    write_json(build.results / "baseline.json", msgspec.to_builtins(Results(found)))
+    return {
+        uid: [tactic for tactic, attempt in attempts.items() if attempt.solved]
+        for uid, attempts in found.items()
+        if all(attempt.solved is not None for attempt in attempts.values())
+    }

@@ -1,0 +1,153 @@
+"""The rows of data/, and what a protocol hands over to make them. The published schemas come from these."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta, Struct
+
+from fluidlean.core.errors import InputError
+
+Side = Literal["train", "test"]
+Uid = Annotated[str, Meta(pattern="^c[0-9a-f]{16}$")]
+Digest = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+Name = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+SIDES: tuple[Side, Side] = ("train", "test")
+# No task that is listed under a pure split holds a card of the other side.
+SPLITS = (*SIDES, "pure_train", "pure_test")
+
+
+# A column with a default is missing from datasets that were built before it was added.
+class Card(Struct, kw_only=True):
+    uid: Uid
+    name: Name
+    module: Name
+    kind: Literal["theorem", "lemma"]
+    line: Positive
+    signature: Name
+    docstring: str | None
+    context: str
+    fingerprint: Digest
+    meaning: Digest
+    height: Count | None
+    cites: list[str]
+    proof_lines: Count | None
+    split: Side
+    graded: bool
+    solved_by: list[str] | None = None
+    duplicate_of: Uid | None = None
+    repeats_train: bool = False
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        return self.split, f"pure_{self.split}"
+
+
+class Module(Struct, kw_only=True):
+    name: Name
+    library: Name
+    family: Name
+    split: Side
+    imports: list[str]
+    external_imports: list[str]
+    closure: list[str]
+    options: dict[str, bool | int | str]
+    stub: str
+    cards: list[str]
+
+
+class Task(Struct, kw_only=True):
+    id: Name
+    kind: str
+    tier: str
+    split: Side
+    modules: Annotated[list[str], Meta(min_length=1)]
+    n_cards: Positive
+    spans_split: bool
+    n_repeats: Count = 0
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        return (self.split,) if self.spans_split else (self.split, f"pure_{self.split}")
+
+
+class Split(Struct, kw_only=True):
+    rule: str
+    salt: str
+    # Modules.
+    train: list[str]
+    test: list[str]
+    # Task ids.
+    pure_train: list[str] = []
+    pure_test: list[str] = []
+    # The uids of the test cards that repeat a train card.
+    repeats_train: list[Uid] = []
+
+    # How to put more cards on each side.
+    REMEDIES: ClassVar[Mapping[Side, str]] = {}
+
+    def asked(self) -> float | None:
+        """The share of the cards that should be test, if the settings name one."""
+        return None
+
+
+class Manifest(Struct, kw_only=True):
+    format_version: Positive
+    protocol: Annotated[str, Meta(pattern="^[a-z]+$")]
+    commit: Annotated[str, Meta(pattern="^[0-9a-f]{40,64}$")]
+    toolchain: Name
+    settings: dict[str, Any]
+    counts: dict[str, Count]
+    files: dict[Annotated[str, Meta(pattern="^[^/]+$")], Digest]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A protocol's row types, which may add columns. Its `columns.py` names them as LAYOUT."""
+
+    card: type[Card]
+    module: type[Module]
+    task: type[Task]
+    split: type[Split]
+    # By name, the JSON files that only this protocol has.
+    files: Mapping[str, type[Struct]] = field(default_factory=dict)
+
+
+def layout(protocol: str) -> Layout:
+    try:
+        found: Layout = import_module(f"fluidlean.protocols.{protocol}.columns").LAYOUT
+    except ModuleNotFoundError:
+        raise InputError(f"This FluidLean has no protocol {protocol}. Upgrade to read the dataset.") from None
+    return found
+
+
+class Seconds(Struct):
+    stub: float
+    regrade: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tables:
+    """What `tables(build)` of a protocol's `tables.py` returns. Rows come one at a time, to save memory."""
+
+    commit: str
+    toolchain: str
+    cards: Callable[[], Iterable[Card]]
+    modules: Iterable[Module]
+    tasks: Iterable[Task]
+    split: Split
+    # Each module after its imports, with a key that changes whenever a verdict on an answer in it may.
+    keys: Mapping[str, str]
+    # By uid, why a card is not graded. It is published, so it may not quote a proof.
+    drops: Mapping[str, str]
+    # On the lawful originals, so that a refusal among them is a miss.
+    verdicts: Sequence[Mapping[str, object]]
+    timings: Mapping[str, Seconds]
+    # Those beyond what every manifest has.
+    counts: Mapping[str, int]
+    files: Mapping[str, Struct] = field(default_factory=dict)
