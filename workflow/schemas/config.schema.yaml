@@ -17,6 +17,7 @@ properties:
       url: {description: "A git URL, a local path, or bundled:<name>.", type: string, minLength: 1}
       commit: {description: "A hash, short hash, tag or branch.", type: string, minLength: 1}
       subdir: {description: The folder of the Lake project., type: string, default: ""}
+      compile_mathlib: {description: "Go on when Mathlib's cache lacks much of it.", type: boolean, default: false}
       toolchain: {description: "Another Lean version than the repository's.", type: [string, "null"], minLength: 1, default: null}
   modules:
     description: Patterns of the modules whose theorems become cards.
