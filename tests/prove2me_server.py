@@ -91,15 +91,19 @@ class Platform:
             case ["missions", key, "milestones"]:
                 status, page = _page("milestones", self.milestones[key], query, 20)
                 return status, {"milestones": page["milestones"], "pagination": {"total": page["total"]}}
-            case ["theorems"]:
+            case ["theorems"] if query.get("status") not in (None, "Open", "Proved", "Disproved"):
+                return 400, {}
+            case ["theorems" | "definitions" as kind]:
                 rows = [
                     _without(row, "audits")
-                    for row in reversed(self.theorems.values())
-                    if (row["status"], row["mathlib_rev"]) == (query["status"], query.get("env", NEW))
+                    for row in reversed(self._rows(kind).values())
+                    if row["mathlib_rev"] == query.get("env", NEW)
+                    and query.get("status") in (None, row.get("status"))
+                    and (query.get("include_deprecated") == "true" or not row["deprecated_at"])
                 ]
-                return _page("theorems", rows, query, 200)
-            case ["theorems", key] if key in self.theorems:
-                return 200, _without(self.theorems[key], "tags", "created_by_username")
+                return _page(kind, rows, query, 200)
+            case ["theorems" | "definitions" as kind, key] if key in self._rows(kind):
+                return 200, _without(self._rows(kind)[key], "created_by_username")
             case ["theorems", key, "submissions"]:
                 rows = [
                     _without(row, "content")
@@ -114,6 +118,19 @@ class Platform:
             case ["submissions", key, "solution"] if self.submissions[key]["content"] is not None:
                 return 200, {"content": self.submissions[key]["content"]}
         return 404, {}
+
+    def _rows(self, kind):
+        """A definition has keys of its own, and neither a status nor a statement."""
+        if kind == "theorems":
+            return {key: row for key, row in self.theorems.items() if row["status"] != "Definition"}
+        return {
+            key: {
+                name.replace("theorem_", "definition_"): value
+                for name, value in _without(row, "status", "formal_statement", "preamble").items()
+            }
+            for key, row in self.theorems.items()
+            if row["status"] == "Definition"
+        }
 
     def _child(self, key):
         row = self.theorems[key]

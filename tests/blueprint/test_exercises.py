@@ -39,6 +39,26 @@ def test_each_row_is_kept_or_has_a_reason(tmp_path):
     }
 
 
+def test_a_persons_finished_proof_serves_where_no_model_has_one(tmp_path):
+    table = {
+        "uuid": ["both", "person", "unfinished", "statement", "untyped"],
+        "formal_statement": [f"{HEAD} by"] * 5,
+        "formal_proof": ["model", "", None, None, None],
+        "formal_ground_truth": ["person"] * 5,
+        "ground_truth_type": ["complete", "complete", "with_sorry", "statement", None],
+    }
+    pq.write_table(pa.table(table), tmp_path / "x.parquet")
+    rows, left_out = exercises.read(tmp_path / "x.parquet", "c")
+    assert {row.id: row.solution for row in rows} == {
+        "both": "model",
+        "person": "person",
+        "untyped": "person",
+    }
+    assert {row.id: row.reason for row in left_out} == {"unfinished": "no_proof", "statement": "no_proof"}
+    pq.write_table(pa.table(table).drop_columns("formal_proof"), tmp_path / "x.parquet")
+    assert [row.solution for row in exercises.read(tmp_path / "x.parquet", "c")[0]] == ["person"] * 3
+
+
 def test_a_wrong_file_is_named(tmp_path):
     path = tmp_path / "x.parquet"
     with pytest.raises(InputError, match="Cannot read the exercises in .*x.parquet"):

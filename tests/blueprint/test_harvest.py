@@ -50,7 +50,7 @@ def test_takes_proved_theorems_and_definitions_of_each_environment(platform, run
     key = platform.add(
         "A.b", preamble="\ufeffimport X\r\nopen Y", tags=["z", "a"], source="p. 3", audits=[audit]
     )
-    platform.add("d", "Definition", formal_statement="", preamble="def d := 1", deprecated_at="2026")
+    platform.add("d", "Definition", definition="def d := 1", deprecated_at="2026")
     platform.add("e", "Definition", definition="def e := 2")
     platform.add("unsolved", "Open")
     retired = platform.add("retired", deprecated_at="2026-03-01")
@@ -76,6 +76,9 @@ def test_takes_proved_theorems_and_definitions_of_each_environment(platform, run
         audits=[{"decision": "flag", "comment": "Too weak.", "reviewer": "auditor"}],
     )
     assert {name: row.text for name, row in found.items()} == {"d": "def d := 1\n", "e": "def e := 2\n"}
+    assert {(row.kind, row.title) for row in found.values()} == {
+        ("definition", f"Title of {n}") for n in "de"
+    }
     assert list(rows(folder, "p2m4290")) == ["elder"]
     assert reasons(folder) == {retired: "deprecated"}
     assert [corpus.name for corpus in snapshot.read_index(run("one", corpora=["p2m4290"])).corpora] == [
@@ -88,12 +91,13 @@ def test_takes_the_first_accepted_solution_or_the_first_finished_sketch(platform
     done, todo, definition = (
         platform.add("done"),
         platform.add("todo", "Open"),
-        platform.add("d", "Definition"),
+        platform.add("d", "Definition", definition="def d := 1"),
     )
     platform.submit(direct, "wrong", "WA")
     platform.submit(direct, "withdrawn", deprecated_at="2026")
-    platform.submit(direct, "first")
-    platform.submit(direct, "second")
+    platform.submit(direct, "a sketch, finished later", accepted_at="2026-03-02")
+    platform.submit(direct, "first", accepted_at="2026-03-01")
+    platform.submit(direct, "second", accepted_at="2026-03-03")
     platform.submit(reduced, "dead end", "SKETCH_ACCEPTED", [done, todo])
     platform.submit(reduced, "finished", "SKETCH_ACCEPTED", [done, definition])
     found = rows(run())

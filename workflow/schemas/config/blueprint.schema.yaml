@@ -45,7 +45,7 @@ properties:
   api:
     description: The base URL of the Prove2Me API. Only the harvest uses it.
     type: string
-    default: https://beta.prove2.me/api/v1
+    default: https://prove2.me/api/v1
   mathlib:
     description: The git URL or path of Mathlib, for a corpus that names a revision of it.
     type: string

@@ -13,8 +13,10 @@ import pyarrow.parquet as pq
 from fluidlean.core.errors import InputError
 from fluidlean.protocols.blueprint.rows import LeftOut, Row, clean
 
-_REQUIRED = ("uuid", "formal_statement", "formal_proof")
-_OPTIONAL = ("problem", "source", "author", "problem_type")
+_REQUIRED = ("uuid", "formal_statement")
+# A model's proof, and a person's.
+_PROOFS = ("formal_proof", "formal_ground_truth")
+_OPTIONAL = (*_PROOFS, "ground_truth_type", "problem", "source", "author", "problem_type")
 
 
 def read(path: Path, corpus: str) -> tuple[list[Row], list[LeftOut]]:
@@ -29,7 +31,7 @@ def read(path: Path, corpus: str) -> tuple[list[Row], list[LeftOut]]:
         uuid = record["uuid"].strip()
         if not uuid:
             left_out.append(LeftOut(corpus, f"row {number}", "bad_row", "it has no uuid"))
-        elif not record["formal_proof"].strip():
+        elif (proof := _proof(record)) is None:
             left_out.append(LeftOut(corpus, uuid, "no_proof"))
         elif (statement := _with_hole(record["formal_statement"])) is None:
             left_out.append(LeftOut(corpus, uuid, "no_hole", "the statement does not end in `:= by`"))
@@ -40,7 +42,7 @@ def read(path: Path, corpus: str) -> tuple[list[Row], list[LeftOut]]:
                     name="numina_" + uuid.replace("-", "_"),
                     kind="exercise",
                     text=statement,
-                    solution=record["formal_proof"],
+                    solution=proof,
                     description=record.get("problem", ""),
                     source=record.get("source", ""),
                     contributor=record.get("author", ""),
@@ -57,6 +59,8 @@ def _table(path: Path) -> list[dict[str, bytes | None]]:
         names = file.schema_arrow.names
         if missing := [name for name in _REQUIRED if name not in names]:
             raise InputError(f"{path} lacks the column {', '.join(missing)}")
+        if set(names).isdisjoint(_PROOFS):
+            raise InputError(f"{path} lacks the column {' or '.join(_PROOFS)}")
         columns = [name for name in _REQUIRED + _OPTIONAL if name in names]
         table: Any = file.read(columns)
         for kind in (pa.large_string(), pa.large_binary()):
@@ -64,6 +68,13 @@ def _table(path: Path) -> list[dict[str, bytes | None]]:
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"Cannot read the exercises in {path}: {error}") from None
     return list(table.to_pylist())
+
+
+def _proof(record: dict[str, str]) -> str | None:
+    """The model's proof, or else the person's, unless the file says that it is unfinished."""
+    finished = record.get("ground_truth_type", "") in ("complete", "")
+    proofs = (record.get(column, "") for column in _PROOFS[: 2 if finished else 1])
+    return next((proof for proof in proofs if proof.strip()), None)
 
 
 def _with_hole(statement: str) -> str | None:

@@ -21,11 +21,13 @@ from tqdm import tqdm
 from fluidlean.core.errors import Fault, InputError
 from fluidlean.protocols.blueprint import snapshot
 from fluidlean.protocols.blueprint.api import Api, Unavailable
-from fluidlean.protocols.blueprint.rows import LeftOut, Mission, Row, admit, clean, exclude
+from fluidlean.protocols.blueprint.rows import Kind, LeftOut, Mission, Row, admit, clean, exclude
 from fluidlean.protocols.blueprint.snapshot import Environment, Index
 
 # What reading an answer raises when it is not shaped as documented.
 _MALFORMED = (KeyError, TypeError, AttributeError, UnicodeError)
+# Each kind has an endpoint, and keys, named after it.
+_LISTINGS: list[tuple[Kind, dict[str, str]]] = [("definition", {}), ("theorem", {"status": "Proved"})]
 
 
 def run(settings: dict[str, Any], resolve: Callable[[str], Path]) -> None:
@@ -123,42 +125,41 @@ def _mission(api: Api, journal: Path, listed: dict[str, Any]) -> tuple[Mission, 
 def _rows(
     api: Api, journal: Path, corpus: Environment, excluded: set[str]
 ) -> tuple[list[Row], list[LeftOut]]:
-    listing = [
-        listed
-        for status in ("Definition", "Proved")
-        for listed in api.rows(
-            "theorems", "theorems", "theorem_id", 200, status=status, env=corpus.mathlib_rev
-        )
-    ]
-    listing.sort(key=lambda listed: (str(listed.get("created_at")), str(listed["theorem_id"])))
+    # Deprecated rows are listed too, so that each is accounted for.
+    wanted = {"env": corpus.mathlib_rev, "include_deprecated": "true"}
+    listing: list[tuple[Kind, dict[str, Any]]] = []
+    for kind, more in _LISTINGS:
+        found = api.rows(f"{kind}s", f"{kind}s", f"{kind}_id", 200, **wanted, **more)
+        listing += [(kind, listed) for listed in found]
+    listing.sort(key=lambda each: (str(each[1].get("created_at")), str(each[1][f"{each[0]}_id"])))
     rows, left_out = [], []
-    for listed in tqdm(listing, desc=corpus.name, disable=None):
-        skip = partial(LeftOut, corpus.name, str(listed["theorem_id"]))
+    for kind, listed in tqdm(listing, desc=corpus.name, disable=None):
+        key = listed[f"{kind}_id"]
+        skip = partial(LeftOut, corpus.name, str(key))
         try:
             # A deprecated definition stays, because what imports it still stands.
-            if listed["status"] == "Proved" and listed.get("deprecated_at"):
+            if kind == "theorem" and listed.get("deprecated_at"):
                 left_out.append(skip("deprecated"))
-            elif listed["status"] == "Proved" and listed["theorem_name"] in excluded:
+            elif kind == "theorem" and listed["theorem_name"] in excluded:
                 left_out.append(skip("excluded_mission"))
             else:
-                rows.append(Row(**_once(journal, listed["theorem_id"], partial(_fetch, api, listed))))
+                rows.append(Row(**_once(journal, key, partial(_fetch, api, kind, listed))))
         except (Unavailable, *_MALFORMED) as error:
             left_out.append(skip("bad_row", _describe(error)))
     return rows, left_out
 
 
-def _fetch(api: Api, listed: dict[str, Any]) -> dict[str, Any]:
-    # Only the listing has the tags and the contributor, and only the single theorem has the audits.
-    found = listed | api.get(_path("theorems", listed["theorem_id"]))
-    # The docs name the field `definition` for uploading a definition, and no field for reading one.
-    code = found.get("definition")
-    parts = [code] if code else [found.get("preamble"), found["formal_statement"]]
+def _fetch(api: Api, kind: Kind, listed: dict[str, Any]) -> dict[str, Any]:
+    # Only the listing has the contributor, and only the single row has the audits.
+    found = listed | api.get(_path(f"{kind}s", listed[f"{kind}_id"]))
+    theorem = kind == "theorem"
+    parts = [found.get("preamble"), found["formal_statement"]] if theorem else [found["definition"]]
     row = Row(
-        id=_text(found["theorem_id"]),
-        name=_text(found["theorem_name"]),
-        kind="definition" if listed["status"] == "Definition" else "theorem",
+        id=_text(found[f"{kind}_id"]),
+        name=_text(found[f"{kind}_name"]),
+        kind=kind,
         text="\n\n".join(text for part in parts if (text := _text(part).strip("\n"))) + "\n",
-        title=_text(found.get("theorem_title")),
+        title=_text(found.get(f"{kind}_title")),
         description=_text(found.get("natural_language_statement")),
         source=_text(found.get("source")),
         contributor=_text(found.get("created_by_username")),
@@ -173,7 +174,7 @@ def _fetch(api: Api, listed: dict[str, Any]) -> dict[str, Any]:
         ],
     )
     try:
-        if row.kind == "theorem" and (first := _first_accepted(api, row.id)):
+        if theorem and (first := _first_accepted(api, row.id)):
             content = api.get(_path("submissions", first["id"], "solution"))["content"]
             row = replace(row, solution=_text(content), solver=_text(first.get("username")))
     except Unavailable as error:
@@ -186,7 +187,11 @@ def _first_accepted(api: Api, theorem: str) -> dict[str, Any] | None:
     """The earliest accepted proof, or else the earliest sketch whose lemmas have all been proved since."""
     path = _path("theorems", theorem, "submissions")
     submissions = api.rows(path, "submissions", "id", 200, status="ACCEPTED,SKETCH_ACCEPTED")
-    submissions.sort(key=lambda row: (bool(row.get("deprecated_at")), row["created_at"], row["id"]))
+    # A sketch is accepted when its last lemma is proved, which can be long after a direct proof was.
+    submissions.sort(
+        key=lambda row: (row.get("accepted_at") or row["created_at"], row["created_at"], row["id"])
+    )
+    submissions.sort(key=lambda row: bool(row.get("deprecated_at")))
     if direct := [row for row in submissions if row["status"] == "ACCEPTED"]:
         return direct[0]
     complete = {
