@@ -4,6 +4,8 @@ import io
 import os
 import tarfile
 import tracemalloc
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import zstandard
@@ -11,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fluidlean.core.errors import InputError
+from fluidlean.release.images import contents
 from fluidlean.release.oci.archive import write_archive
 from fluidlean.release.oci.entries import Entry, arrange, link_copies, tree
 from fluidlean.release.oci.layers import members, prune, write_layer
@@ -80,15 +83,36 @@ def test_gzip_gives_the_same_tar_and_is_read_back(tmp_path):
     assert files(zipped) == {"a": b"1" * 700, "b": b"2"}
 
 
+def test_the_archive_lists_each_folder_before_its_files_as_apptainer_needs(tmp_path):
+    write_archive(tmp_path / "x.tar", "x", "amd64", {}, [write_layer("x", [Entry("a", b"1")], tmp_path)])
+    folders = {""}
+    with tarfile.open(tmp_path / "x.tar") as tar:
+        for member in tar:
+            assert member.name.rpartition("/")[0] in folders
+            folders |= {member.name} if member.isdir() else set()
+    assert "blobs/sha256" in folders
+
+
+def test_a_toolchain_goes_in_without_its_compiler(tmp_path):
+    needed = ["bin/lean", "bin/cadical", "lib/lean/libleanshared.so", "lib/lean/Init.olean", "lib/libz.so.1"]
+    needed += ["lib/libatomic.so.1", "lib/libgcc_s.so.1", "lib/libstdc++.so.6", "lib/libc++.so.1.0"]
+    elan = ["bin/clang", "bin/ld.lld", "lib/libLLVM.so.19.1", "lib/libLLVM-19.so", "lib/libclang-cpp.so.19.1"]
+    elan += ["lib/glibc/libc.so", "lib/clang/19/lib/clang_rt.crtend.o", "lib/libgmp.a", "lib/lean/Init.ilean"]
+    conda = ["lib/libasan.so.8.0.0", "lib/libtsan.so", "lib/libcc1.so.0", "lib/gcc/x86_64/15/libgcc_s.so"]
+    kit = SimpleNamespace(settings={"prefix": populate(tmp_path, needed + elan + conda)}, path=Path)
+    kept = {entry.path for entry in contents.toolchain(kit) if entry.content}
+    assert kept == {f"opt/lean/{name}" for name in needed}
+
+
 paths = st.lists(st.text("ab-é ", min_size=1, max_size=60), min_size=1, max_size=3).map("/".join)
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.dictionaries(paths.map("{}.f".format), st.binary(max_size=1100), max_size=6))
-def test_what_is_written_is_read_back_with_each_folder_before_its_files(tmp_path_factory, contents):
-    entries = [Entry(path, data) for path, data in contents.items()]
+def test_what_is_written_is_read_back_with_each_folder_before_its_files(tmp_path_factory, written):
+    entries = [Entry(path, data) for path, data in written.items()]
     layer = write_layer("x", entries, tmp_path_factory.mktemp("store"))
-    assert files(layer) == contents
+    assert files(layer) == written
     order = [name for name, _ in members(layer)]
     assert order == [entry.path for entry in arrange(reversed(entries))]
     assert all(name.rpartition("/")[0] in ["", *order[:i]] for i, name in enumerate(order))

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -15,6 +16,8 @@ from fluidlean.release.oci.entries import Entry, link_copies, tree
 # A toolchain also has a C compiler, static libraries and indexes for editors. Proving needs none of them.
 PROGRAMS = ("lean", "lake", "leanchecker", "leanir", "leantar", "cadical")
 UNUSED = (".a", ".ilean")
+# The compiler's own libraries: LLVM's in elan's toolchains, and GCC's in conda-forge's.
+COMPILER = re.compile(r"lib(LLVM|clang|lld|LTO|Remarks|cc1\.|(a|hwa|l|t|ub)san\.)")
 # Lake writes these, with this machine's paths, before each compile or link, and never reads them.
 SCRATCH = (".setup.json", ".rsp")
 SOURCES = PurePosixPath("src/lean")
@@ -40,7 +43,7 @@ def toolchain(kit: Kit) -> Iterator[Entry]:
             case ["bin", name]:
                 return name in PROGRAMS
             case ["lib", name]:
-                return name == "lean" or ".so" in name
+                return name == "lean" or (".so" in name and not COMPILER.match(name))
         return path.suffix not in UNUSED
 
     yield from tree(kit.path(kit.settings["prefix"]), layout.TOOLCHAIN, keep)

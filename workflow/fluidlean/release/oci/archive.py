@@ -78,6 +78,11 @@ def _write_tar(out: Path, files: Mapping[str, bytes | Path]) -> None:
     partial = out.with_suffix(".partial")
     try:
         with tarfile.TarFile(partial, "w", copybufsize=CHUNK) as tar:
+            # Apptainer makes no folder that the archive does not list.
+            for path in ("blobs", "blobs/sha256"):
+                header = tarfile.TarInfo(path)
+                header.type, header.mode = tarfile.DIRTYPE, 0o755
+                tar.addfile(header)
             for path, content in files.items():
                 with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
                     header = tarfile.TarInfo(path)
