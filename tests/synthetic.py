@@ -1,83 +1,105 @@
-"""A made-up staged dataset of any size, for the report's tests."""
+"""A made-up staged dataset of any size, for the tests of the tables, the gate and the report."""
 
-import gzip
 import hashlib
-import json
 import random
 
+import pandas as pd
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from fluidlean.audit import baseline
 from fluidlean.core.build import Build
 from fluidlean.core.files import write_json
+from fluidlean.pipeline import config
+from fluidlean.protocols.dataset import Module, Seconds, Tables
+from fluidlean.protocols.modules.columns import Card, Split
+from fluidlean.protocols.modules.tasks import tasks
+from fluidlean.release import tables
 
-SETTINGS = {"audit": {"max_misses": 0}, "expect": {"cards": None, "module_tasks": None}}
+# Drops for these reasons are no misses.
+LAWFUL = ("given", "unproved")
 
 
 def rung(name, kind="cheat", faults=()):
     reasons = ["hygiene"] if kind == "cheat" else []
     return {
-        **{"name": name, "kind": kind, "purpose": f"The purpose of {name}.", "hygiene": True},
+        **{"name": name, "kind": kind, "purpose": f"The purpose of {name}."},
         **{"credited": 0, "total": 1, "reasons": reasons, "faults": list(faults), "ok": not faults},
     }
 
 
-def card(module, name, split="train", **more):
-    uid = hashlib.sha256(f"{module} {name}".encode()).hexdigest()
-    return {
-        **{"uid": uid[:16], "name": name, "module": module, "docstring": None, "fingerprint": uid},
-        **{"height": 0, "proof_lines": 1, "split": split, "graded": True, **more},
-    }
+def card(module, name, split="train", says=None, **more):
+    """Cards that `says` the same have the same meaning."""
+    uid, meaning = (hashlib.sha256(f"{text}".encode()).hexdigest() for text in ((module, name), says or name))
+    fixed = {"kind": "theorem", "line": 1, "signature": f"theorem {name}", "context": "", "cites": []}
+    fixed |= {"docstring": None, "height": 0, "proof_lines": 1, "graded": True}
+    own = {"uid": f"c{uid[:16]}", "name": name, "module": module, "split": split}
+    return Card(**own, fingerprint=meaning, meaning=meaning, **fixed | more)
 
 
-def random_cards(n_modules, per_module):
-    """Each card has about a kilobyte of text, with characters that take four bytes in Python."""
+def random_cards(n_modules):
     draw = random.Random(0)
-    for index in range(n_modules):
-        for number in range(per_module):
-            yield card(
-                f"Lib{index % 2}.Part{index // 50}.Module{index}",
-                f"Lib.lemma_{index}_{number}",
-                "test" if index % 10 == 3 else "train",
-                signature=f"theorem lemma_{number} (f : 𝕜 → E) : " + "‖f x‖ ≤ C * ‖x‖ ∧ " * 30,
-                context=["variable {𝕜 E : Type*} [NormedField 𝕜]"] * 8,
-                docstring="A bound on the norm. " * 4,
-                height=int(draw.expovariate(0.12)),
-                proof_lines=1 + int(draw.expovariate(0.15)),
-            )
-
-
-def stage(root, cards, *, drops=None, rungs=None, **settings):
-    """`drops` gives a reason and a detail by card name. All but the given cards among them are misses."""
-    build, drops = Build(root, SETTINGS | settings, root, root), drops or {}
-    build.staged.mkdir(parents=True)
-    modules, verdicts, dropped, count = {}, [], ["# uid, tab, reason"], 0
-    with gzip.open(build.staged / "cards.json.gz", "wt", compresslevel=1, encoding="utf-8") as file:
-        file.write("[")
-        for count, row in enumerate(cards, 1):
-            reason, detail = drops.get(row["name"], (None, ""))
-            file.write("," * (count > 1) + json.dumps(row | {"graded": not reason}, ensure_ascii=False))
-            modules.setdefault(row["module"], {"split": row["split"], "n_cards": 0})["n_cards"] += 1
-            dropped += [f"{row['uid']}\t{reason}"] * bool(reason)
-            if reason != "given":
-                verdicts.append({"uid": row["uid"], "credited": not reason, "detail": detail})
-        file.write("]")
-    listed = [{"name": name, "library": name.split(".")[0], **row} for name, row in modules.items()]
-    (build.staged / "modules.json.gz").write_bytes(gzip.compress(json.dumps(listed).encode()))
-    (build.staged / "drop_cards.txt").write_text("\n".join(dropped) + "\n")
-    tasks = [
-        {"id": name, "kind": "module", "tier": "m1" if row["n_cards"] == 1 else "m2_5", "spans_split": False}
-        | row
-        for name, row in modules.items()
+    return [
+        card(
+            f"Lib{index % 2}.Part{index // 50}.Module{index}",
+            f"Lib.lemma_{index}",
+            "test" if index % 10 == 3 else "train",
+            height=int(draw.expovariate(0.12)),
+            proof_lines=1 + int(draw.expovariate(0.15)),
+        )
+        for index in range(n_modules)
     ]
-    write_json(build.staged / "tasks.json", tasks)
-    about = {"commit": "f" * 40, "toolchain": "leanprover/lean4:v4.33.0", "settings": build.settings}
-    write_json(
-        build.staged / "manifest.json", about | {"counts": {"cards": count, "module_tasks": len(tasks)}}
+
+
+def _tables(build, cards, drops):
+    sides = {each.module: each.split for each in cards}
+    uids = {name: [] for name in sides}
+    for each in cards:
+        uids[each.module].append(each.uid)
+    dropped = {each.uid: drops[each.name] for each in cards if each.name in drops}
+    empty = {"imports": [], "external_imports": [], "closure": [], "options": {}, "stub": ""}
+    modules = [
+        Module(name=name, library=name.split(".")[0], family=name, split=side, cards=uids[name], **empty)
+        for name, side in sides.items()
+    ]
+    sizes = [(each.library, each.split, len(set(each.cards) - dropped.keys())) for each in modules]
+    listed = tasks(pd.DataFrame(sizes, list(sides), ["library", "split", "n_cards"]), {})
+    return Tables(
+        commit="f" * 40,
+        toolchain="leanprover/lean4:v4.33.0",
+        cards=lambda: [
+            replace(each, graded=each.uid not in dropped) for each in sorted(cards, key=lambda c: c.module)
+        ],
+        modules=modules,
+        tasks=listed,
+        split=Split(rule="", train=[], test=[], **build.settings["split"]),
+        keys=dict.fromkeys(sides, ""),
+        drops={uid: reason for uid, (reason, _) in dropped.items()},
+        verdicts=[
+            {"uid": each.uid, "name": each.name, "module": each.module, "credited": not reason}
+            | {"reason": reason, "detail": detail}
+            for each in cards
+            for reason, detail in [dropped.get(each.uid, ("", ""))]
+            if reason not in LAWFUL
+        ],
+        timings={name: Seconds(0.4, 1 + index / 100) for index, name in enumerate(sides)},
+        counts={"module_tasks": sum(task.kind == "module" for task in listed)},
     )
-    credited = sum(row["credited"] for row in verdicts)
-    write_json(
-        build.results / "regrade.json", {"credited": credited, "total": len(verdicts), "cards": verdicts}
-    )
-    seconds = {name: {"stub": 0.4, "regrade": 1 + index / 100} for index, name in enumerate(modules)}
-    write_json(build.results / "timings.json", seconds)
+
+
+def stage(root, cards, *, drops=None, rungs=None, attempts=None, **settings):
+    """Modules import in the order of `cards`. By name, `drops` has a reason and a detail, and `attempts`
+    whether each tactic solves the card."""
+    given = {"source": {"url": "repo", "commit": "main"}, "libraries": ["A"], **settings}
+    build = Build(root, config.resolve(given | {"baseline": {"cards": int(bool(attempts))}}), root, root)
+    tables.write_draft(build, _tables(build, cards, drops or {}))
+    made = {
+        each.uid: {tactic: baseline.Attempt(solved, 0.25) for tactic, solved in attempts[each.name].items()}
+        for each in cards
+        if each.name in (attempts or ())
+    }
+    write_json(build.work / "baseline" / "shard-0.json", to_builtins(baseline.Results(made)))
+    tables.run(build)
     write_json(build.results / "leaks.json", {"leaks": [], "comments": []})
     rungs = rungs or [rung("sorry"), rung("gold", "control")]
     kinds = [each["kind"] for each in rungs]

@@ -2,9 +2,11 @@
 
 import networkx as nx
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fluidlean.core.errors import InputError
 from fluidlean.pipeline import config
 from fluidlean.protocols import graph
 from fluidlean.protocols.modules import schedule, split
@@ -70,6 +72,13 @@ def test_a_tenth_is_test_and_twins_stay_together():
     assert split.sides(names, settings | {"salt": "other"}) != sides
     forced = split.sides([held[0], *twins[:3]], settings | {"train_only": [held[0]]})
     assert list(forced.values()) == ["train", "train", "train", "test"]
+
+
+def test_test_only_moves_a_whole_family_and_may_not_meet_train_only():
+    settings = DEFAULTS["split"] | {"fraction": 0, "test_only": ["L.ANoOptions"]}
+    assert split.sides(["L.A", "L.B"], settings) == {"L.A": "test", "L.B": "train"}
+    with pytest.raises(InputError, match="train_only names L.A and split.test_only names L.ANoOptions"):
+        split.sides([], settings | {"train_only": ["L.A"]})
 
 
 def test_the_tiers_meet_at_their_bounds():

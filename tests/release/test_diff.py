@@ -11,6 +11,7 @@ from fluidlean.release.diff.compare import compare
 from fluidlean.release.diff.snapshot import Card, Snapshot
 
 ABOUT = {"commit": "abc", "toolchain": "lean4:v4.33.0"}
+OTHERS = ("old", "new", "figures", "new_statements", "repeats_train")
 
 
 def card(module, name, says=None, under="", height=0, graded=True):
@@ -28,7 +29,7 @@ def snapshot(cards):
 def changed(old, new):
     """The uids in each non-empty list of cards."""
     changes = compare(snapshot(old), snapshot(new))
-    lists = {key: rows for key, rows in changes.items() if key not in ("old", "new") and "tasks" not in key}
+    lists = {key: rows for key, rows in changes.items() if key not in OTHERS and "tasks" not in key}
     return {key: [row["uid"] for row in rows] for key, rows in lists.items() if rows}
 
 
@@ -123,10 +124,65 @@ def test_text(tmp_path, capsys):
         "Cards moved (1)\n  z: T -> B",
         "Cards restated (2)\n  x (A): its statement changed\n  y (A): a definition under it changed",
         "Heights changed (1)\n  y (A): 0 -> 1",
+        "New statements, as tasks (2)\n  card/A/x train x (A)\n  card/B/«\\x1b[2J\\nε» train «\\x1b[2J\\nε» (B)",
         "Tasks added (1)\n  B",
         "Tasks removed (1)\n  T",
         "Tasks changed (2)\n  A: cards changed in A\n"
-        "  full: n_cards 3 -> 4; gains B; loses T; cards changed in A\n",
+        "  full: n_cards 3 -> 4; gains B; loses T; cards changed in A",
+        "Figures that moved (2)\n  graded cards in test: 1 of 3 (33.3%) -> 0 of 4 (0.0%)\n"
+        "  test cards that repeat train: 0 of 1 (0.0%) -> 0\n",
+    ]
+
+
+def test_a_statement_is_new_only_if_no_old_card_had_it(tmp_path):
+    old = [
+        card("A", "x"),
+        card("A", "y"),
+        card("A", "dropped", graded=False),
+        card("A", "z")._replace(text="z"),
+    ]
+    new = [
+        card("B", "renamed", "x"),
+        card("A", "y", under="another definition"),
+        card("A", "dropped"),
+        card("A", "z", "as another Lean reads it")._replace(text="z"),
+        card("A", "unfinished", graded=False),
+        card("A", "x", "restated"),
+        card("T", "added"),
+    ]
+    found = compare(snapshot(old), snapshot(new))["new_statements"]
+    assert [(row["task"], row["split"]) for row in found] == [("card/A/x", "train"), ("card/T/added", "test")]
+    assert diff.new_statements(save(tmp_path / "a", old), save(tmp_path / "b", new[-1:])) == ["card/T/added"]
+
+
+def test_difficulty_repeats_and_drops_are_told_when_they_move(tmp_path, capsys):
+    def saved(name, solvers, says, reason):
+        cards = [
+            card("A", "x")._replace(solved_by=solvers),
+            card("T", "y", says),
+            card("A", "z", graded=False),
+        ]
+        folder = save(tmp_path / name, cards)
+        (folder / "data" / "drop_cards.txt").write_text(f"# uid, reason\r\nA/z\t{reason}: why\r\n")
+        return folder
+
+    old, new = saved("old", ("simp",), "y", "given"), saved("new", (), "x", "unproved")
+    diff.run(old, new, as_json=False)
+    out = capsys.readouterr().out
+    assert "Stock tactics changed (1)\n  x (A): simp -> none" in out
+    assert "Repeats changed (1)\n  y (T): now a test card that repeats a train card" in out
+    assert out.partition("Figures that moved (6)\n")[2].splitlines() == [
+        "  test cards that repeat train: 0 of 1 (0.0%) -> 1 of 1 (100.0%)",
+        "  dropped as given: 1 -> 0",
+        "  dropped as unproved: 0 -> 1",
+        "  solved by a stock tactic: 1 of 1 (100.0%) -> 0 of 1 (0.0%)",
+        "  solved by a stock tactic at height 0: 1 of 1 (100.0%) -> 0 of 1 (0.0%)",
+        "  solved by a stock tactic in A: 1 of 1 (100.0%) -> 0 of 1 (0.0%)",
+    ]
+    diff.run(saved("untried", None, "x", "unproved"), new, as_json=False)
+    assert capsys.readouterr().out.split("\n\n")[1:] == [
+        "No card or task changed.",
+        "Figures that moved (1)\n  solved by a stock tactic: none tried -> 0 of 1 (0.0%)\n",
     ]
 
 

@@ -62,9 +62,15 @@ def test_what_a_commit_did(tmp_path, cases_dir):
     assert listed("restated", "cause") == [("bound", "statement"), ("limit_pos", "definition")]
     assert listed("heights", "old", "new") == [("other_ne", 0, 1)]
     assert listed("test_to_train", "old_name") == [("copy", "copied"), ("held_out", "held_out")]
+    assert listed("new_statements") == [("bound",)]
+    assert listed("repeats_train", "new") == [("copied", True)]
     assert changes["train_to_test"] == changes["tasks_added"] == changes["tasks_removed"] == []
     tasks = {row["id"]: row["fields"] for row in changes["tasks_changed"]}
-    assert tasks["Demo.Test"] == {"n_cards": {"old": 2, "new": 1}, "tier": {"old": "m2_5", "new": "m1"}}
+    repeats = {"n_repeats": {"old": 0, "new": 1}}
+    assert (
+        tasks["Demo.Test"]
+        == {"n_cards": {"old": 2, "new": 1}, "tier": {"old": "m2_5", "new": "m1"}} | repeats
+    )
 
     text = support.fluidlean("diff", before, folder).stdout
     assert "Crossed from test to train (2)\n  copy (Demo.Train), was copied (Demo.Test)" in text

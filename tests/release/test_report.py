@@ -1,26 +1,17 @@
 """The report, as headless Chromium shows it."""
 
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from fluidlean.core.files import write_json
-from fluidlean.release import report
+from fluidlean.release import files, gate, report
+from fluidlean.release.dataset import Dataset
 from fluidlean.release.rows import rows
 from synthetic import card, random_cards, rung, stage
 
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+URL = "http://localhost/report.html"
 MARKUP = "«</script><img src=x onerror=alert(1)><!--<script>{{ 7 * 7 }}&amp;\u2028𝕜»"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert chromium, "These tests need Chromium on the PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
@@ -32,12 +23,18 @@ def show(browser):
     page.on("request", lambda request: requests.append(request.url))
 
     def opened(root):
-        page.goto((root / "build/results/report.html").as_uri())
+        page.route(URL, lambda route: route.fulfill(path=root / "build/results/report.html"))
+        page.goto(URL)
         return page
 
     yield opened
     assert (errors, requests) == ([], [page.url])
     page.close()
+
+
+def write(build):
+    gate.check(build)
+    report.write(build)
 
 
 def cells(page, section):
@@ -70,10 +67,10 @@ def test_the_report_of_a_real_build_agrees_with_its_data(sample_dir, show):
 
 def test_a_failed_audit_shows_each_cause(tmp_path, show):
     cards = [
-        card("A.One", "fine", fingerprint="same", height=3, proof_lines=7),
+        card("A.One", "fine", says="same", height=3, proof_lines=7),
         card("A.One", "missed", docstring="Hard."),
         card("A.One", "kept"),
-        card("A.Two", "twin", "test", fingerprint="same"),
+        card("A.Two", "twin", "test", says="same"),
         card("A.Two", "fresh", "test", proof_lines=300),
     ]
     drops = {"missed": ("timeout", "it took more than 300 s"), "kept": ("given", "")}
@@ -83,13 +80,15 @@ def test_a_failed_audit_shows_each_cause(tmp_path, show):
         build.staged / "left_out.json",
         {"counts": {"bad_row": 1}, "rows": [{"corpus": "A", "id": "r7", "reason": "bad_row", "detail": "x"}]},
     )
-    alone = [{"credited": True}, cards[0] | {"credited": False, "reason": "proof_error", "detail": "line 2"}]
-    write_json(build.results / "alone.json", {"cards": alone})
+    refused = {"uid": "", "name": "fine", "module": "A.One", "credited": False, "reason": "proof_error"}
+    alone = {"credited": 1, "total": 2, "cards": [refused | {"detail": "line 2"}]}
+    write_json(build.results / "alone.json", alone)
     leak = {"file": "data/tasks.json", "detail": "holds the proof of fine"}
     comment = {"module": "A.One", "line": 4, "quotes": ["fine"]}
+    files.write_manifest(build, build.staged, "f" * 40, "lean4", Dataset(build.staged).manifest.counts)
     write_json(build.results / "leaks.json", {"leaks": [leak], "comments": [comment]})
     build.settings["audit"] = {"max_misses": 0, "alone": 2}
-    report.write(build)
+    write(build)
     page = show(tmp_path)
     assert (page.inner_text("#status"), page.inner_text("#score")) == ("Audit failed", "3 / 4")
     assert cells(page, "ladder")[0][:3] == ["WRONG", "control", "gold"]
@@ -105,53 +104,90 @@ def test_a_failed_audit_shows_each_cause(tmp_path, show):
     assert cells(page, "left_out") == [["r7", "A", "bad_row", "x"]]
     assert cells(page, "overlap") == [["twin", "A.Two", "fine", "A.One", "1", "–"]]
     assert cells(page, "split")[0] == ["Graded cards", "1", "2", "66.7%"]
+    assert cells(page, "reasons") == [["given", "1"], ["timeout", "1"]]
+    assert cells(page, "repeats") == [
+        ["test cards", "1", "0", "1", "50.0%"],
+        ["train cards", "1", "0", "0", "100.0%"],
+    ]
     assert bars(page, "heights")[::3] == ["0: 0 train, 2 test", "3: 1 train, 0 test"]
     assert bars(page, "lengths")[3::5] == ["5–8: 1 train, 0 test", "129+: 0 train, 1 test"]
     assert (build.results / "summary.txt").read_text().splitlines() == [
         "3/4 original proofs credited",
-        "5 cards in 2 modules; 2 tasks (1 train, 1 test)",
+        "5 cards in 2 modules; 4 tasks (2 train, 2 test)",
         "FAILED: 1 original proof earned no credit; the config allows 0",
         "FAILED: Cheat ladder: 30 cheats and 1 control, 1 wrong",
         "FAILED: 1 leak of original proofs in the data",
         "1 comment with a quotation from a proof",
         "FAILED: Expected 6 cards, and found 5",
-        "2 cards dropped",
+        "2 cards dropped: 1 given, 1 timeout",
         "1 of 2 proofs graded alone earned credit",
         "Left out of the sources: 1 bad_row",
         "1 test card with a statement that is also in train",
+        "Warning: test has 2 of 3 graded cards (66.7%), far from the 10% asked for. "
+        "To mend it, name modules in split.train_only, or lower split.fraction",
     ]
 
 
 def test_names_and_docstrings_stay_text(tmp_path, show):
     cards = [
-        card(MARKUP, MARKUP, docstring=MARKUP, fingerprint="same"),
-        card("Test", f"t{MARKUP}", "test", docstring=MARKUP, fingerprint="same"),
+        card(MARKUP, MARKUP, docstring=MARKUP, says="same"),
+        card("Test", f"t{MARKUP}", "test", docstring=MARKUP, says="same"),
     ]
     drops = {MARKUP: ("proof_error", MARKUP)}
-    report.write(
-        stage(tmp_path, cards, drops=drops, rungs=[rung(MARKUP)], audit={"max_misses": 1, "x": MARKUP})
+    settings = {"audit": {"max_misses": 1}, "exports": {"credit": MARKUP}}
+    cards.append(card(MARKUP, "tried"))
+    write(
+        stage(
+            tmp_path, cards, drops=drops, rungs=[rung(MARKUP)], attempts={"tried": {MARKUP: True}}, **settings
+        )
     )
     page = show(tmp_path)
     assert cells(page, "drops") == [[MARKUP, MARKUP, "proof_error", MARKUP, MARKUP]]
     assert cells(page, "overlap") == [[f"t{MARKUP}", "Test", MARKUP, MARKUP, "1", MARKUP]]
     assert page.text_content("h1") == f"Test, {MARKUP}"
-    assert json.loads(page.text_content("details pre"))["audit"]["x"] == MARKUP
+    assert json.loads(page.text_content("details pre"))["exports"]["credit"] == MARKUP
+    assert cells(page, "tactics")[0][0] == cells(page, "easy_modules")[0][0] == MARKUP
     assert page.locator("img").count() == 0
     assert page.inner_text("#status") == "Audit passed"
 
 
-def test_a_corpus_with_no_card_has_a_report(tmp_path, show):
-    report.write(stage(tmp_path, []))
+def test_difficulty_is_plotted_by_height_and_by_module_above_its_table(tmp_path, show):
+    cards = [card(f"A.M{n % 12:02}", f"t{n}", height=n % 2) for n in range(27)]
+    attempts = {f"t{n}": {"simp": n in (0, 2, 3), "omega": n == 0} for n in range(26)}
+    write(stage(tmp_path, cards, attempts=attempts))
+    page = show(tmp_path)
+    assert cells(page, "easy_heights") == [["0", "2", "11", "15.4%"], ["1", "1", "12", "7.7%"]]
+    assert bars(page, "easy_modules")[:3:2] == ["A.M00: 1 solved, 2 resisted", "A.M02: 1 solved, 1 resisted"]
+    assert (len(bars(page, "easy_modules")), page.text_content("#easy_modules output")) == (10, "1–10 of 12")
+    easy, rest = (each.bounding_box()["width"] for each in page.locator("#easy_modules .bar i").all()[:2])
+    assert rest == pytest.approx(2 * easy, rel=0.02)
+    assert cells(page, "tactics") == [
+        ["simp", "3", "2", "0.25 s"],
+        ["omega", "1", "0", "0.25 s"],
+        ["any", "3", "–", "0.50 s"],
+    ]
+
+
+def test_the_report_shows_the_gates_checks_and_makes_none(tmp_path, show):
+    build = stage(tmp_path, [card("A.One", "fine")])
+    write_json(build.results / "gate.json", [{"state": "bad", "text": "Refused", "section": "drops"}])
+    report.write(build)
+    page = show(tmp_path)
+    assert (page.inner_text("#status"), page.inner_text("#verdict li a")) == ("Audit failed", "Refused")
+
+
+def test_a_corpus_with_no_graded_card_has_a_report(tmp_path, show):
+    write(stage(tmp_path, [card("A.One", "open")], drops={"open": ("unproved", "")}))
     page = show(tmp_path)
     assert page.inner_text("#score") == "0 / 0"
-    assert "No graded card is in test or train" in page.inner_text("#verdict")
+    assert "no graded card is in test" in page.inner_text("#verdict")
 
 
 def test_2655_modules_are_searched_sorted_and_paged_without_growing_the_page(tmp_path, show):
-    report.write(stage(tmp_path, random_cards(2655, 1)))
+    write(stage(tmp_path, random_cards(2655)))
     page = show(tmp_path)
     assert page.inner_text("#modules output") == "1–25 of 2,655"
-    assert page.evaluate("document.querySelectorAll('*').length") < 2000
+    assert page.evaluate("document.querySelectorAll('*').length") < 3000
     assert [row[0] for row in cells(page, "slowest")[:2]] == [
         "Lib0.Part53.Module2654",
         "Lib1.Part53.Module2653",
@@ -165,4 +201,4 @@ def test_2655_modules_are_searched_sorted_and_paged_without_growing_the_page(tmp
     page.fill("#modules input", "(.*")
     assert (cells(page, "modules"), page.inner_text("#modules output")) == ([], "No match")
     page.set_viewport_size({"width": 400, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400

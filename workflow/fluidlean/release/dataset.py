@@ -43,6 +43,13 @@ def read_rows(path: Path, kind: type[T]) -> Iterator[T]:
             yield convert(row, kind)
 
 
+def read_drops(path: Path) -> dict[str, str]:
+    """By uid, the reason."""
+    with _reading(path):
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    return dict(line.partition("\t")[::2] for line in lines if line.strip() and not line.startswith("#"))
+
+
 def listed(split: Split, tasks: Iterable[Task]) -> Iterator[Task]:
     """Passes the tasks on, and enters those that keep to one side in the split's pure lists."""
     for task in tasks:
@@ -92,7 +99,4 @@ class Dataset:
         return split
 
     def drops(self) -> dict[str, str]:
-        """By uid, the reason."""
-        with _reading(self.folder / DROPS):
-            lines = (self.folder / DROPS).read_text(encoding="utf-8-sig").split("\n")
-        return dict(line.partition("\t")[::2] for line in lines if line.strip() and not line.startswith("#"))
+        return read_drops(self.folder / DROPS)

@@ -3,9 +3,15 @@
 import json
 from pathlib import Path
 
-from fluidlean.release.diff.compare import compare
+from fluidlean.grader.kit import CARD_TASK
+from fluidlean.release.diff.compare import compare, unseen
 from fluidlean.release.diff.snapshot import load
 from fluidlean.release.diff.text import lines
+
+
+def new_statements(old: Path, new: Path) -> list[str]:
+    """The single-card tasks of `new` that a model trained before them cannot have seen in `old`."""
+    return [CARD_TASK + card.uid for card in unseen(load(old), load(new))]
 
 
 def run(old: Path, new: Path, as_json: bool) -> None:

@@ -5,6 +5,9 @@ from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Any
 
+from fluidlean.grader.kit import CARD_TASK
+from fluidlean.release import repeats
+from fluidlean.release.diff.figures import moved
 from fluidlean.release.diff.snapshot import Card, Snapshot
 
 Row = dict[str, Any]
@@ -27,9 +30,11 @@ def compare(old: Snapshot, new: Snapshot) -> Row:
         found, removed, added = _pair(removed, added, identity)
         pairs += found
     pairs.sort(key=lambda pair: _order(pair[1]))
+    repeated_before, repeated = repeats.across(old.cards), repeats.across(new.cards)
     return {
         "old": old.about | {"cards": len(old.cards), "tasks": len(old.tasks)},
         "new": new.about | {"cards": len(new.cards), "tasks": len(new.tasks)},
+        "figures": moved(old, new),
         "test_to_train": _crossed(old.cards, pairs, added, "test", "train"),
         "train_to_test": _crossed(old.cards, pairs, added, "train", "test"),
         "added": [_row(card) for card in sorted(added, key=_order)],
@@ -42,10 +47,30 @@ def compare(old: Snapshot, new: Snapshot) -> Row:
         ],
         "heights": [_row(b, old=a.height, new=b.height) for a, b in pairs if a.height != b.height],
         "graded": [_row(b, old=a.graded, new=b.graded) for a, b in pairs if a.graded != b.graded],
+        "solved_by": [
+            _row(b, old=a.solved_by, new=b.solved_by)
+            for a, b in pairs
+            if a.solved_by is not None and b.solved_by is not None and set(a.solved_by) != set(b.solved_by)
+        ],
+        "repeats_train": [
+            _row(b, old=a.uid in repeated_before, new=b.uid in repeated)
+            for a, b in pairs
+            if (a.uid in repeated_before) != (b.uid in repeated)
+        ],
+        "new_statements": [
+            _row(card, task=CARD_TASK + card.uid, split=card.split) for card in unseen(old, new)
+        ],
         "tasks_added": sorted(new.tasks.keys() - old.tasks.keys()),
         "tasks_removed": sorted(old.tasks.keys() - new.tasks.keys()),
         "tasks_changed": _changed_tasks(old, new),
     }
+
+
+def unseen(old: Snapshot, new: Snapshot) -> list[Card]:
+    """The graded cards whose statement no old card had, as Lean reads it or as it is written."""
+    seen = {mark for card in old.cards for mark in (card.fingerprint, card.text) if mark}
+    found = (card for card in new.cards if card.graded and seen.isdisjoint((card.fingerprint, card.text)))
+    return sorted(found, key=_order)
 
 
 def _pair(
@@ -79,16 +104,16 @@ def _crossed(old: list[Card], pairs: list[Pair], added: list[Card], source: str,
 
 
 def _changed_tasks(old: Snapshot, new: Snapshot) -> list[Row]:
-    touched = {card.module for card in _gradable(old) ^ _gradable(new)}
+    touched = {module for module, *_ in _gradable(old) ^ _gradable(new)}
     rows = []
     for task_id in sorted(old.tasks.keys() & new.tasks.keys()):
         before, after = old.tasks[task_id], new.tasks[task_id]
         was, now = set(before["modules"]), set(after["modules"])
         changes = {
             "fields": {
-                key: {"old": before.get(key), "new": after.get(key)}
-                for key in sorted((before.keys() | after.keys()) - {"modules"})
-                if before.get(key) != after.get(key)
+                key: {"old": before[key], "new": after[key]}
+                for key in sorted((before.keys() & after.keys()) - {"modules"})
+                if before[key] != after[key]
             },
             "modules_added": sorted(now - was),
             "modules_removed": sorted(was - now),
@@ -99,9 +124,9 @@ def _changed_tasks(old: Snapshot, new: Snapshot) -> list[Row]:
     return rows
 
 
-def _gradable(snapshot: Snapshot) -> set[Card]:
+def _gradable(snapshot: Snapshot) -> set[tuple[str, ...]]:
     """What the cards ask of an agent, which their height and split are no part of."""
-    return {card._replace(height=None, split="") for card in snapshot.cards if card.graded}
+    return {(card.module, card.uid, card.meaning, card.fingerprint) for card in snapshot.cards if card.graded}
 
 
 def _order(card: Card) -> tuple[str, str, str]:

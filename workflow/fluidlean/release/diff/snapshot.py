@@ -3,11 +3,13 @@
 import json
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from fluidlean.core.errors import InputError
+from fluidlean.core.files import key_of
+from fluidlean.release.dataset import DROPS, read_drops
 from fluidlean.release.rows import rows
 
 T = TypeVar("T")
@@ -22,6 +24,9 @@ class Card(NamedTuple):
     height: int | None
     split: str
     graded: bool
+    solved_by: tuple[str, ...] | None = None
+    # A hash of the statement as it is written.
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Snapshot:
     about: dict[str, Any]
     cards: list[Card]
     tasks: dict[str, dict[str, Any]]
+    # By uid, why a card is dropped, in a word.
+    reasons: dict[str, str] = field(default_factory=dict)
 
 
 def load(folder: Path) -> Snapshot:
@@ -37,13 +44,22 @@ def load(folder: Path) -> Snapshot:
     data = folder if (folder / "manifest.json").is_file() else folder / "data"
     if not (data / "manifest.json").is_file():
         raise InputError(f"{folder} holds no dataset: there is no manifest.json in it or in its data/.")
+    drops = read_drops(data / DROPS) if (data / DROPS).is_file() else {}
     return Snapshot(
         _read(
             data / "manifest.json", lambda manifest: {key: manifest[key] for key in ("commit", "toolchain")}
         ),
-        _read(data / "cards.json.gz", lambda cards: [Card(*(c[key] for key in Card._fields)) for c in cards]),
+        _read(data / "cards.json.gz", lambda cards: [*map(_card, cards)]),
         _read(data / "tasks.json", lambda tasks: {task["id"]: task for task in tasks}),
+        {uid: text.partition(":")[0] for uid, text in drops.items()},
     )
+
+
+def _card(row: dict[str, Any]) -> Card:
+    fixed = {key: row[key] for key in Card._fields if key not in Card._field_defaults}
+    written = " ".join(f"{row.get('context')} {row['name']} {row.get('signature')}".split())
+    solved_by = None if row.get("solved_by") is None else tuple(row["solved_by"])
+    return Card(**fixed, solved_by=solved_by, text=key_of(written) if "signature" in row else "")
 
 
 def _read(path: Path, pick: Callable[[Any], T]) -> T:

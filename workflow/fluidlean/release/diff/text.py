@@ -29,6 +29,23 @@ def _task(row: Row) -> str:
     return f"{row['id']}: {'; '.join(parts)}"
 
 
+def _figure(row: Row) -> str:
+    def shown(value: Row | None) -> str:
+        if value and value["of"]:
+            return f"{value['count']:,} of {value['of']:,} ({value['count'] / value['of']:.1%})"
+        return f"{value['count']:,}" if value else "none tried"
+
+    return f"{row['figure']}: {shown(row['old'])} -> {shown(row['new'])}"
+
+
+def _solvers(row: Row) -> str:
+    return f"{_card(row)}: {' -> '.join(', '.join(row[side]) or 'none' for side in ('old', 'new'))}"
+
+
+def _repeat(row: Row) -> str:
+    return f"{_card(row)}: {'now' if row['new'] else 'no longer'} a test card that repeats a train card"
+
+
 _CAUSES = {"statement": "its statement changed", "definition": "a definition under it changed"}
 
 _SECTIONS: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -40,9 +57,13 @@ _SECTIONS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "restated": ("Cards restated", lambda row: f"{_card(row)}: {_CAUSES[row['cause']]}"),
     "heights": ("Heights changed", lambda row: f"{_card(row)}: {row['old']} -> {row['new']}"),
     "graded": ("Grading changed", lambda row: f"{_card(row)}: now {'graded' if row['new'] else 'dropped'}"),
+    "solved_by": ("Stock tactics changed", _solvers),
+    "repeats_train": ("Repeats changed", _repeat),
+    "new_statements": ("New statements, as tasks", lambda row: f"{row['task']} {row['split']} {_card(row)}"),
     "tasks_added": ("Tasks added", str),
     "tasks_removed": ("Tasks removed", str),
     "tasks_changed": ("Tasks changed", _task),
+    "figures": ("Figures that moved", _figure),
 }
 
 
@@ -53,7 +74,7 @@ def lines(changes: Row) -> Iterator[str]:
     if old["toolchain"] != new["toolchain"]:
         yield _printable(f"The toolchain went from {old['toolchain']} to {new['toolchain']}.")
         yield "The same text can elaborate differently there, and then counts as restated."
-    if not any(changes[key] for key in _SECTIONS):
+    if not any(changes[key] for key in _SECTIONS if key != "figures"):
         yield "\nNo card or task changed."
     for key, (title, show) in _SECTIONS.items():
         if changes[key]:

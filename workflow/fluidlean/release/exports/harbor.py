@@ -136,4 +136,8 @@ Then, with an agent that runs outside the container, since that has no network:
 
     harbor run --path pure_test --agent terminus-2 --agent-kwarg record_terminal_session=false --model MODEL
 
+On Docker, Harbor cuts the network off with a sidecar container of its own. At the first run it builds that
+from `gogost/gost` and probes the kernel with `alpine`, both from Docker Hub, so on a machine with no network
+load those two first. It refuses these tasks if the kernel lacks `CONFIG_NFT_FIB_INET`.
+
 {credit_section(credit)}"""
