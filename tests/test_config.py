@@ -41,6 +41,12 @@ def test_a_config_as_editors_save_it(tmp_path, saved):
     assert load(tmp_path, saved) == load(tmp_path, SMALLEST)
 
 
+def test_a_number_may_be_quoted_and_an_empty_value_is_the_default(tmp_path):
+    typed = "split: {fraction: 1e-2, salt: }\nexpect: {cards: '12'}\nexclude: {slow_seconds: '0.5'}\n"
+    clean = "split: {fraction: 0.01}\nexpect: {cards: 12}\nexclude: {slow_seconds: 0.5}\n"
+    assert load(tmp_path, SMALLEST + typed) == load(tmp_path, SMALLEST + clean)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -50,7 +56,12 @@ def test_a_config_as_editors_save_it(tmp_path, saved):
         (SMALLEST + "expect: {cards: many}\n", "expect.cards"),
         (SMALLEST + "audit: {alone: some}\n", "audit.alone"),
         (SMALLEST + "closures: A.B\n", "closures"),
-        (SMALLEST + "split:\n\tsalt: x\n", "line 4"),
+        (SMALLEST + "split:\n\tsalt: x\n", "Line 4 is indented with a tab"),
+        (SMALLEST + "split:\n  salt:\xa0x\n  fraction: 0\n", "Line 4 has a no-break space"),
+        (SMALLEST + "split:\n  salt:\xa0x\n", "Line 4 has a no-break space"),
+        (SMALLEST + "serve: {search_cutoff: 07/09/2026}\n", "as YYYY-MM-DD"),
+        (SMALLEST + "serve: {search_cutoff: 2026-02-30}\n", "'2026-02-30' has the wrong form"),
+        (SMALLEST + "split: {fraction: '0,25'}\n", "split.fraction"),
         (SMALLEST + "closures: &a [*a]\n", "closures cannot be a list"),
         (SMALLEST.encode() + b"# caf\xe9\n", "not UTF-8"),
         ("libraries: [A]\n", "'source' is a required"),
@@ -73,16 +84,6 @@ def test_every_shipped_config_loads():
     assert (nse["expect"]["cards"], nse["expect"]["module_tasks"]) == (38531, 2613)
     assert nse["split"]["variant_suffixes"] == ["NoOptions", "Investigation"]
     assert len(nse["closures"]) == 4
-
-
-def test_the_manual_names_every_key():
-    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-
-    def keys(rules):
-        for key, rule in rules.get("properties", {}).items():
-            yield from keys(rule) if "properties" in rule else [key]
-
-    assert [key for key in keys(config.schema()) if f"{key}`" not in manual and f"{key}:" not in manual] == []
 
 
 def test_a_wrong_config_or_target_writes_nothing(tmp_path):

@@ -72,7 +72,7 @@ properties:
     default: {}
     properties:
       max_misses: {type: integer, minimum: 0, default: 0}
-      alone: {type: [integer, string], minimum: 0, pattern: "^all$", default: 0}
+      alone: {description: "How many cards are also graded alone, or `all`.", type: [integer, string], minimum: 0, pattern: "^all$", default: 0}
   exclude:
     type: object
     additionalProperties: false

@@ -1,5 +1,6 @@
 """Reads a config file into settings: checked against the schema, with every default filled in."""
 
+import re
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from fluidlean.core.errors import InputError
 from fluidlean.core.spelling import did_you_mean
 
 MAX_BYTES = 1 << 20
+DECIMAL = re.compile(r"\d+(\.\d+)?([eE]-?\d{1,2})?")
 
 
 def schema() -> dict[str, Any]:
@@ -38,26 +40,40 @@ def locate(choice: str) -> Path:
 def load(path: Path, overrides: dict[str, Any] | None = None) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than 1 MB, which no config is.")
+    content = path.read_bytes()
     try:
-        node = yaml.compose(path.read_bytes())
+        node = yaml.compose(content)
         return resolve(_merge(_value(node, schema(), "") if node else {}, overrides or {}))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}, is not YAML: {error.problem}.") from None
+        raise InputError(f"{path}, line {line}, is not YAML: {error.problem}.{_unseen(content)}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}.") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a config.") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}{_unseen(content)}") from None
+
+
+def _unseen(content: bytes) -> str:
+    """Points to what looks like a space in an editor, and is none to YAML."""
+    for number, line in enumerate(content.splitlines(), 1):
+        if "\N{NO-BREAK SPACE}".encode() in line:
+            return f" Line {number} has a no-break space: type a plain one."
+        if line.lstrip(b" ").startswith(b"\t"):
+            return f" Line {number} is indented with a tab: use spaces."
+    return ""
 
 
 def resolve(given: dict[str, Any]) -> dict[str, Any]:
     """Checked settings, with the defaults."""
     rules = schema()
-    if error := jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(rules).iter_errors(given)):
-        place = ".".join(map(str, error.absolute_path))
-        raise InputError(f"{place}: {error.message}." if place else f"{error.message}.")
+    validator = jsonschema.Draft202012Validator(rules, format_checker=jsonschema.FormatChecker(["date"]))
+    if error := jsonschema.exceptions.best_match(validator.iter_errors(given)):
+        place, cause = ".".join(map(str, error.absolute_path)), f"{error.message}."
+        if error.validator in ("pattern", "format") and isinstance(error.schema, dict):
+            cause = f"{error.instance!r} has the wrong form. {error.schema.get('description', cause)}"
+        raise InputError(f"{place}: {cause}" if place else cause)
     settings: dict[str, Any] = _with_defaults(given, rules)
     return settings
 
@@ -92,7 +108,12 @@ def _value(node: yaml.Node, rules: dict[str, Any], place: str) -> Any:
         raise InputError(f"{line}: {place or 'the config'} cannot be {found}.")
     kind = node.tag.rpartition(":")[2]
     if kind == "null":
-        return {} if "object" in types else [] if "array" in types else None
+        return {} if "object" in types else [] if "array" in types else rules.get("default")
+    # YAML takes these for text if they are quoted, and 1e-2 too.
+    if kind == "str" and "integer" in types and re.fullmatch(r"\d{1,18}", node.value):
+        return int(node.value)
+    if kind == "str" and "number" in types and DECIMAL.fullmatch(node.value):
+        return float(node.value)
     if kind not in ("bool", "int", "float") or ("string" in types and "integer" not in types):
         return node.value
     try:

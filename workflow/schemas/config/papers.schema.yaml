@@ -11,10 +11,10 @@ items:
       type: string
       minLength: 1
     sha256:
-      description: The PDF's checksum. Without one, that of the first download is recorded and then enforced.
+      description: The PDF's SHA-256, all 64 digits. Without one, that of the first download is recorded and then enforced.
       type: string
       pattern: "^[0-9a-fA-F]{64}$"
     name:
-      description: The name of the text file. By default, the PDF's name.
+      description: The name of the text file, in letters, digits, dots, hyphens and underscores. By default, the PDF's name.
       type: string
       pattern: "^[A-Za-z0-9][A-Za-z0-9._-]*$"

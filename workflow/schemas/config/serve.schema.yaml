@@ -8,7 +8,7 @@ properties:
       The last day whose documents the agent's web_search and web_fetch may return, as YYYY-MM-DD.
       Choose a day before the proofs became public. With null the agent has no web tools.
     type: [string, "null"]
-    pattern: "^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$"
+    format: date
     default: null
   environment:
     description: For --hosted, the environment on the OpenReward platform, as owner/name.
