@@ -5,5 +5,5 @@ closures: [Gas.Solution, Diffusion.PaperResults]
 split:
   variant_suffixes: [NoOptions, Investigation]
   train_only: [Gas.Square]
-expect: {cards: 157, module_tasks: 8}
+expect: {cards: 259, graded: 259, module_tasks: 14}
 exports: {license: MIT}
