@@ -72,6 +72,10 @@ def test_what_a_commit_did(tmp_path, cases_dir):
         == {"n_cards": {"old": 2, "new": 1}, "tier": {"old": "m2_5", "new": "m1"}} | repeats
     )
 
+    [bound] = (card for card in support.table(folder, "cards.json.gz") if card["name"] == "bound")
+    assert support.fluidlean("diff", before, folder, "--new-tasks").stdout == f"card/{bound['uid']}\n"
+    assert support.fluidlean("diff", folder, folder, "--new-tasks", "--json").stdout == "[]\n"
+
     text = support.fluidlean("diff", before, folder).stdout
     assert "Crossed from test to train (2)\n  copy (Demo.Train), was copied (Demo.Test)" in text
     assert "No card or task changed." in support.fluidlean("diff", folder, folder).stdout

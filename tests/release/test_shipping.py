@@ -292,7 +292,10 @@ def test_datasets_loads_every_table_with_its_types_and_splits(shipped, tmp_path)
         "bool",
         "string",
     )
-    assert sum(load("tasks").num_rows.values()) == len(support.table(shipped, "tasks.json"))
+    tasks, split = load("tasks"), support.table(shipped, "split.json")
+    assert len(tasks["train"]) + len(tasks["test"]) == len(support.table(shipped, "tasks.json"))
+    for pure in ("pure_train", "pure_test"):
+        assert list(tasks[pure]["id"]) == split[pure] != []
     modules = {row["name"]: row for split in load("modules").values() for row in split}
     assert json.loads(modules[TASK]["options"])["autoImplicit"] is False
     prompts = load("prompts")

@@ -10,8 +10,14 @@ from fluidlean.release.diff.text import lines
 
 
 def new_statements(old: Path, new: Path) -> list[str]:
-    """The single-card tasks of `new` that a model trained before them cannot have seen in `old`."""
+    """The single-card tasks of `new` whose statement is not in `old`."""
     return [CARD_TASK + card.uid for card in unseen(load(old), load(new))]
+
+
+def run_new(old: Path, new: Path, as_json: bool) -> None:
+    tasks = new_statements(old, new)
+    for line in [json.dumps(tasks, indent=2)] if as_json else tasks:
+        print(line)
 
 
 def run(old: Path, new: Path, as_json: bool) -> None:
