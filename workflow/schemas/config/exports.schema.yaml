@@ -4,9 +4,11 @@ additionalProperties: false
 default: {}
 properties:
   formats:
-    description: What `fluidlean build exports` writes. Harbor tasks need the image, and so build it.
+    description: >-
+      What `fluidlean build exports` writes. Harbor tasks need the image, and so build it. Only `proofs`
+      holds original proofs, those of the train cards.
     type: array
-    items: {enum: [parquet, harbor]}
+    items: {enum: [parquet, harbor, proofs]}
     minItems: 1
     uniqueItems: true
     default: [parquet, harbor]
