@@ -62,9 +62,9 @@ def Holds (_ : Nat) := True
 theorem holds (n : Nat) : Holds n := trivial
 theorem deep : Holds huge% := holds _
 """,
-    # Both declare a name that the placeholder's imports have.
-    "C/Clash.lean": "def Lean.Elab.Command.State := 1\ntheorem clashes : 7 ≤ 7 := by decide\n",
-    "C/Talk.lean": "-- There is no theorem here.\ndef Lean.Elab.Command.Context := 1\n",
+    # Both declare a name of the placeholder's own.
+    "C/Clash.lean": "def NSEPlaceholder.placeholder := 1\ntheorem clashes : 7 ≤ 7 := by decide\n",
+    "C/Talk.lean": "-- There is no theorem here.\ndef NSEPlaceholder.placeholder := 1\n",
     "C/Twin.lean": "theorem Twin.same : 5 ≤ 6 := by decide\n",
     "C/TwinNoOptions.lean": "theorem Other.same : 5 ≤ 6 := by omega\ntheorem Other.own : 6 ≤ 7 := by omega\n",
 }

@@ -1,43 +1,42 @@
 module
 
 prelude
--- Not only as `meta`: the importer sees these modules' `@[csimp]` lemmas, and must be able to call their targets.
-public import Lean.Elab.Command
-public import Lean.Elab.Tactic.ElabTerm
-public meta import Lean.Elab.Command
-public meta import Lean.Elab.Tactic.ElabTerm
+-- Whatever this file imports reaches every module above a stub, with its names and keywords.
+public import Init.Tactics
 
 /-! The placeholder that stands where a card's proof was. -/
 
-public meta section
+public section
 
 namespace NSEPlaceholder
-open Lean Elab Meta
+open Lean
 
 /-- Stands for a proof that is still to be written. Replace it, from `:=` on, with your proof. -/
 syntax (name := placeholder) "nse_card_axiom " ident : tactic
 
-/-- Declares the goal, closed over its context, as an axiom, and closes the goal with it. -/
-@[tactic placeholder] def evalPlaceholder : Tactic.Tactic := fun stx => Tactic.withMainContext do
-  let goal ← Tactic.getMainGoal
-  let context := (← getLCtx).foldl (init := #[]) fun variables decl =>
-    if decl.isAuxDecl then variables else variables.push decl.toExpr
-  let type ← instantiateMVars (← mkForallFVars context (← goal.getType))
-  let type ← instantiateMVars (← Term.levelMVarToParam type)
-  let levelParams := (collectLevelParams {} type).params.toList
-  let name := stx[1].getId
-  addDecl <| .axiomDecl { name, levelParams, type, isUnsafe := false }
-  goal.assign <| mkAppN (.const name (levelParams.map .param)) context
-  Tactic.replaceMainGoal []
+/-- What a placeholder rests on when Lean compiles it outside the grader. No proof may use it. -/
+axiom «unproved card» (statement : Prop) : statement
 
 /--
-An asynchronous proof may declare only names below its theorem's, so a theorem with a placeholder is
-elaborated in line. Every other theorem stays asynchronous.
+The grader's Lean has a tactic of the kind `NSEPlaceholder.declare`, which gives each card an axiom of
+its own. Any other Lean goes on to `otherwise`.
 -/
-@[command_elab Lean.Parser.Command.declaration] def elabInLine : Command.CommandElab := fun stx => do
-  unless Elab.async.get (← getOptions) && (stx.find? (·.isOfKind ``placeholder)).isSome do
-    throwUnsupportedSyntax
-  Command.withScope (fun scope => { scope with opts := Elab.async.set scope.opts false }) do
-    Command.elabCommand stx
+private meta def declareOr (name : Syntax) (otherwise : TSyntax `tactic) : MacroM (TSyntax `tactic) :=
+  `(tactic| first | $(⟨.node1 .none `NSEPlaceholder.declare name⟩):tactic | $otherwise:tactic)
+
+macro_rules
+  | `(tactic| nse_card_axiom $name) =>
+    bind `(tactic| exact @«unproved card» _) fun otherwise => bind (declareOr name otherwise) fun it => pure it.raw
+
+/-- `@[to_additive]` passes the tag `@[defeq]` on only if the proof is `rfl`, so that is tried first. -/
+macro_rules
+  | `($modifiers:declModifiers theorem $id:declId $signature:declSig := by nse_card_axiom $name) =>
+    let inner (stx : Syntax) := (stx.getArg 1).getArg 0
+    match (inner (inner (inner modifiers))).getId with -- The name of the first attribute.
+    | `defeq =>
+      bind `(tactic| first | exact rfl | exact @«unproved card» _) fun otherwise =>
+      bind (declareOr name otherwise) fun proof =>
+      `($modifiers:declModifiers theorem $id:declId $signature:declSig := by $proof:tactic)
+    | _ => Macro.throwUnsupported
 
 end NSEPlaceholder

@@ -20,6 +20,8 @@ from fluidlean.protocols.modules.records import Record
 from fluidlean.toolchain.toolchain import Toolchain
 
 CODE = ("protocols/modules/stubs", "protocols/modules/given", "protocols/modules/records", "grader/pristine")
+# The option of Tool.Placeholder that makes the axioms of a module blank.
+BLANK = "fluidlean.blank"
 IMPORTED_PROOF_HINT = (
     "\nIf `lake build` accepts the file, it needs an imported card's proof: list that card under `given`."
 )
@@ -84,6 +86,7 @@ class Stubber:
             "options": option_words(self.project.options[module.library]),
             "placeholder": placeholder,
             "axiomPrefix": AXIOM_PREFIX,
+            "blank": False,
             "given": list(kept),
             "closure": self.kit.closure(module.name)[0],
             "olean": str(olean) if compile else None,
@@ -183,7 +186,7 @@ class Stubber:
         if problem := found.get("problem"):
             hint = IMPORTED_PROOF_HINT if module.imports else ""
             raise InputError(f"{module.file}:{problem['line']} does not compile: {problem['message']}{hint}")
-        pristine = self._pristine(module, found, key_of(self._base_key(module, keys), found["stub"]))
+        pristine = self._pristine(module, found, key_of(self._base_key(module, keys), found["stub"], found["blank"]))
         facts = (found["cards"], found["comments"], found["constants"], shared, time.monotonic() - started)
         records.write(self.build, Record(pristine, self.inputs_key(module, keys), module.source_key, *facts))
         print(f"stubbed {name}", flush=True)
@@ -199,7 +202,7 @@ class Stubber:
             name=module.name,
             key=key,
             stub=found["stub"],
-            options=self.project.options[module.library],
+            options=self.project.options[module.library] | ({BLANK: True} if found["blank"] else {}),
             is_module=found["is_module"],
             header=found["header"],
             cards=cards,

@@ -1,6 +1,7 @@
 import Tool.Extract.Context
 import Tool.Extract.Describe
 import Tool.Common.Headers
+import Tool.Common.Placeholder
 import Tool.Compile.Hygiene
 
 /-!
@@ -18,6 +19,8 @@ structure Request where
   /-- Whether to import the placeholder and replace proofs. Without it, every card is given. -/
   placeholder : Bool
   axiomPrefix : String
+  /-- Whether the axioms must be blank. Otherwise they are blank only if that spares a card or the file. -/
+  blank : Bool
   /-- The cards that keep their proofs. -/
   given : Array String
   /-- The corpus modules that it imports. -/
@@ -53,6 +56,8 @@ structure Progress where
   cards : Array Card := #[]
   digests : Array String := #[]
   comments : Array (Nat × Nat) := #[]
+  /-- How many commands keep their proofs because their stubs failed. -/
+  failures : Nat := 0
 
 def uidOf (module name : Name) : String := "c" ++ Sha256.short s!"{module}\x00{name}" 8
 
@@ -126,13 +131,13 @@ private def append (request : Request) (progress : Progress) (text : String) (ca
     if let some error := (← finish state)[0]? then throw (← Problem.of error).message
   let isStubbed (found : CardSyntax) := cards.any fun card => card.given.isNone && card.name == toString found.name
   return {
-    stub, state, cards := progress.cards ++ cards
+    stub, state, cards := progress.cards ++ cards, failures := progress.failures
     context := if cards.isEmpty then progress.context.after stub parsed.stx state else progress.context
     comments := commentsIn file (parserContext state) parsed.stx progress.comments
     digests := progress.digests ++ (partsOf parsed.stx).map fun part =>
       Hygiene.digest part ((cardsIn (namespaceOf progress.state) part).filter isStubbed) }
 
-private partial def commands (request : Request) (file : Input) (progress : Progress) (pos : Nat) :
+private partial def commands (request : Request) (file : Input) (lenient : Bool) (progress : Progress) (pos : Nat) :
     ExceptT Problem IO Progress := do
   let parsed := parse file progress.state pos
   if let some error := parsed.error? then throw (← Problem.of error)
@@ -145,10 +150,11 @@ private partial def commands (request : Request) (file : Input) (progress : Prog
     (append request progress text cards).run
   let mut outcome ← attempt fun name => if request.given.contains (toString name) then some "given" else none
   if let .error message := outcome then
-    if request.placeholder && !(cardsIn .anonymous parsed.stx).isEmpty then
-      outcome ← attempt fun _ => some s!"its stub does not compile: {message}"
+    if lenient && request.placeholder && !(cardsIn .anonymous parsed.stx).isEmpty then
+      let kept ← attempt fun _ => some s!"its stub does not compile: {message}"
+      outcome := kept.map fun progress => { progress with failures := progress.failures + 1 }
   match outcome with
-  | .ok progress => commands request file progress parsed.next
+  | .ok progress => commands request file lenient progress parsed.next
   | .error message => throw { line, message }
 
 /-- The header, with the placeholder's import last, since the order of imports can change statements. -/
@@ -163,6 +169,21 @@ private def stubHeader (request : Request) (header : Header) : String :=
     let pos := if rest.contains "/-" then last else last + rest.utf8ByteSize
     applyEdits source 0 header.next #[{ start := pos, stop := pos, text := "\n" ++ line }]
 
+/-- The whole file, with typed axioms unless blank ones lose less. Also says whether they are blank. -/
+private def inBestForm (request : Request) (file : Input) (first : Progress) (pos : Nat) :
+    ExceptT Problem IO (Progress × Bool) := ExceptT.mk do
+  let pass (blank lenient : Bool) : IO (Except Problem (Progress × Bool)) := do
+    let state := setOption first.state Placeholder.fluidlean.blank.name blank
+    return (← (commands request file lenient { first with state } pos).run).map (·, blank)
+  if request.blank || !request.placeholder || request.olean.isNone then return ← pass request.blank true
+  if let .ok typed ← pass false false then return .ok typed
+  let blank ← pass true true
+  if blank matches .ok ({ failures := 0, .. }, _) then return blank
+  match ← pass false true, blank with
+  | .ok typed, .ok blank => return .ok (if typed.1.failures ≤ blank.1.failures then typed else blank)
+  | .ok typed, _ => return .ok typed
+  | _, blank => return blank
+
 private def build (request : Request) : ExceptT Problem IO Json := do
   let file := input request.source (toString request.module)
   let original ← ExceptT.mk (parseHeader file)
@@ -173,11 +194,12 @@ private def build (request : Request) : ExceptT Problem IO Json := do
     | .error error => throw { line := 1, message := toString error }
   let context := parserContext state
   let comments := commentsIn (input stub) context header.stx (commentsFrom (input stub) context 0)
-  let done ← commands request file { stub, state, comments } original.next
+  let (done, blank) ← inBestForm request file { stub, state, comments } original.next
   let found := [("stub", toJson done.stub), ("cards", toJson done.cards)]
   let some olean := request.olean | return Json.mkObj found
   writeModule done.state.env olean
   return Json.mkObj <| found ++ [
+    ("blank", toJson blank),
     ("is_module", toJson header.isModule),
     ("header", toJson (original.imports.map (importText original))),
     ("digests", toJson done.digests),
