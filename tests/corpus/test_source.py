@@ -7,13 +7,13 @@ from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.pipeline import config
 from fluidlean.toolchain import source
-from support import CASES, TOOLCHAIN, commit, fluidlean, make_repo
+from support import CASES, TOOLCHAIN, commit, fluidlean, lakefile, make_repo
 
 
 @pytest.fixture
 def history(tmp_path):
     repository = tmp_path / "my repo"
-    first = make_repo(repository, {"A.lean": "-- first\r\n"})
+    first = make_repo(repository, {"A.lean": "-- first\r\n", "lakefile.toml": lakefile("A")})
     for words in (["tag", "v1"], ["branch", "old"]):
         subprocess.run(["git", "-C", repository, *words], check=True)
     return repository, first, commit(repository, {"A.lean": "-- second\n"})
@@ -68,7 +68,7 @@ def test_init_prints_a_config_that_loads(tmp_path):
     head = make_repo(tmp_path / "repo", CASES / "project")
     printed = fluidlean("init", "repo", "--commit", "main", cwd=tmp_path).stdout
     settings = config.resolve(yaml.safe_load(printed))
-    assert settings["source"] == {"url": str(tmp_path / "repo"), "commit": head}
+    assert yaml.safe_load(printed)["source"] == {"url": str(tmp_path / "repo"), "commit": head}
     assert settings["libraries"] == ["Flow", "Heat", "Challenge"]
     assert [path.name for path in tmp_path.iterdir()] == ["repo"]
     assert "Cannot clone" in fluidlean("init", tmp_path / "nowhere", check=False).stderr

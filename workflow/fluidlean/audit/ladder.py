@@ -22,7 +22,7 @@ from fluidlean.toolchain.toolchain import Toolchain
 HERE = Path(__file__).parent
 FIXTURE, RUNGS = HERE / "fixture", HERE / "rungs"
 # What the fixed rungs count on, whatever the corpus allows.
-FIXTURE_GRADING = {"extra_imports": ["Std"], "axioms": ["propext", "Classical.choice", "Quot.sound"]}
+FIXTURE_GRADING = {"extra_imports": ["Lean", "Std"], "axioms": ["propext", "Classical.choice", "Quot.sound"]}
 FIXTURE_CLOSURE = {"closure/Ladder.Top": ["Ladder.Base", "Ladder.Main", "Ladder.Top"]}
 
 

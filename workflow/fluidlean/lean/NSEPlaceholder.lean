@@ -15,28 +15,31 @@ open Lean
 syntax (name := placeholder) "nse_card_axiom " ident : tactic
 
 /-- What a placeholder rests on when Lean compiles it outside the grader. No proof may use it. -/
-axiom «unproved card» (statement : Prop) : statement
+axiom «unproved card» (statement : Prop) (hypotheses : True) : statement
 
 /--
 The grader's Lean has a tactic of the kind `NSEPlaceholder.declare`, which gives each card an axiom of
-its own. Any other Lean goes on to `otherwise`.
+its own. Any other Lean goes on to `attempt`, and then to the axiom above. That gets every hypothesis,
+so that no linter calls one unused.
 -/
-private meta def declareOr (name : Syntax) (otherwise : TSyntax `tactic) : MacroM (TSyntax `tactic) :=
-  `(tactic| first | $(⟨.node1 .none `NSEPlaceholder.declare name⟩):tactic | $otherwise:tactic)
+private meta def proof (name : Syntax) (attempt : MacroM (TSyntax `tactic)) : MacroM (TSyntax `tactic) :=
+  bind attempt fun attempt => `(tactic| first
+    | $(⟨.node1 .none `NSEPlaceholder.declare name⟩):tactic
+    | $attempt:tactic
+    | refine @«unproved card» _ ?_
+      repeat (revert ‹_›; intro last; refine Function.const _ ?_ @last; clear last)
+      exact True.intro)
 
 macro_rules
-  | `(tactic| nse_card_axiom $name) =>
-    bind `(tactic| exact @«unproved card» _) fun otherwise => bind (declareOr name otherwise) fun it => pure it.raw
+  | `(tactic| nse_card_axiom $name) => bind (proof name `(tactic| fail "")) fun tactic => pure tactic.raw
 
-/-- `@[to_additive]` passes the tag `@[defeq]` on only if the proof is `rfl`, so that is tried first. -/
+/-- `@[to_additive]` passes the tag `@[defeq]` on only if the proof is `rfl`. -/
 macro_rules
   | `($modifiers:declModifiers theorem $id:declId $signature:declSig := by nse_card_axiom $name) =>
     let inner (stx : Syntax) := (stx.getArg 1).getArg 0
     match (inner (inner (inner modifiers))).getId with -- The name of the first attribute.
-    | `defeq =>
-      bind `(tactic| first | exact rfl | exact @«unproved card» _) fun otherwise =>
-      bind (declareOr name otherwise) fun proof =>
-      `($modifiers:declModifiers theorem $id:declId $signature:declSig := by $proof:tactic)
+    | `defeq => bind (proof name `(tactic| exact rfl)) fun tactic =>
+      `($modifiers:declModifiers theorem $id:declId $signature:declSig := by $tactic:tactic)
     | _ => Macro.throwUnsupported
 
 end NSEPlaceholder

@@ -14,6 +14,8 @@ from fluidlean.grader.pristine import module_file
 from fluidlean.toolchain.toolchain import Toolchain
 
 MANIFEST_VERSION = "1.1.0"
+# More of Mathlib than this takes hours to compile.
+FEW_MODULES = 200
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,39 @@ def _manifest(toolchain: Toolchain, project: Path) -> dict[str, Any]:
     return manifest
 
 
-def fetch(toolchain: Toolchain, project: Path, store: Path) -> Dependencies:
+def remove_setups(folder: Path) -> None:
+    """Lake writes one before each compile and never reads it again. Each lists a module's whole closure."""
+    for path in folder.rglob("*.setup.json"):
+        path.unlink()
+
+
+def _uncompiled(mathlib: Path) -> int:
+    built = mathlib / ".lake" / "build" / "lib" / "lean"
+    sources = (path.relative_to(mathlib) for path in (mathlib / "Mathlib").rglob("*.lean"))
+    return sum(not (built / path.with_suffix(".olean")).exists() for path in sources)
+
+
+def _get_mathlib(toolchain: Toolchain, project: Path, mathlib: Path, may_compile: bool) -> None:
+    """`cache get` exits 0 when downloads fail, so what it leaves out is counted."""
+    if not shutil.which("curl", path=toolchain.search_path) and not may_compile:
+        raise InputError("Mathlib's cache is downloaded with curl, which is not on the PATH. Install it.")
+    for _ in range(2):
+        try:
+            toolchain.lake(project, "exe", "cache", "get", doing="download Mathlib's cache")
+        except InputError:
+            if not may_compile:
+                raise
+        if (missing := _uncompiled(mathlib)) <= FEW_MODULES:
+            break
+    if missing > FEW_MODULES and not may_compile:
+        raise InputError(
+            f"Mathlib's cache left out {missing:,} modules. Check the network and run the same command. "
+            "If this Mathlib or toolchain has no cache, set source.compile_mathlib: that takes hours."
+        )
+    toolchain.lake(project, "build", "@mathlib", doing="build Mathlib")
+
+
+def fetch(toolchain: Toolchain, project: Path, store: Path, compile_mathlib: bool = False) -> Dependencies:
     """Leaves `project` using the packages in `store`, which fetches them unless it has these pins."""
     manifest = _manifest(toolchain, project)
     pins = manifest.get("packages", [])
@@ -103,9 +137,9 @@ def fetch(toolchain: Toolchain, project: Path, store: Path) -> Dependencies:
     if not packages.exists():
         # In the clone itself, as its authors do, since Mathlib's cache looks for the packages there.
         toolchain.lake(project, "env", "true", doing="fetch the dependencies")
-        if any(pin["name"] == "mathlib" for pin in pins):
-            toolchain.lake(project, "exe", "cache", "get", doing="download Mathlib's cache")
-            toolchain.lake(project, "build", "@mathlib", doing="build Mathlib")
+        for pin in (pin for pin in pins if pin["name"] == "mathlib"):
+            folder = project / (pin["dir"] if pin in by_path else _entry(pin, local)["dir"])
+            _get_mathlib(toolchain, project, folder, compile_mathlib)
         for pin in by_path:
             shutil.copytree(project / pin["dir"], local / _folder_name(pin), dirs_exist_ok=True)
         packages.parent.mkdir(parents=True, exist_ok=True)
@@ -132,6 +166,7 @@ def prebuild(
         toolchain.lake(
             project, "build", *(f"+{module}" for module in wanted), doing="build the imported modules"
         )
+        remove_setups(dependencies.packages)
 
 
 def axiom_table(

@@ -1,5 +1,7 @@
 """A repository's libraries, and the Lean options of each."""
 
+import json
+import re
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
@@ -8,28 +10,47 @@ from pathlib import Path
 from typing import Any
 
 from fluidlean.core.errors import InputError
-from fluidlean.toolchain.toolchain import Toolchain
+from fluidlean.grader.pristine import module_file
+from fluidlean.toolchain.toolchain import Lean
+
+NAMES = ("lakefile.lean", "lakefile.toml")
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_KEY = rf"(?:[\w-]+|{_STRING})"
+_DOTTED_KEY_OR_STRING = re.compile(rf"({_KEY}(?:\.{_KEY})+)(?= = )|{_STRING}")
+
+
+def plain(name: str) -> str:
+    """A Lean name as a user would type it in a config."""
+    return name.replace("«", "").replace("»", "")
 
 
 @dataclass(frozen=True)
 class Library:
     name: str
-    # Relative to the repository.
+    # Relative to the project.
     folder: Path
     # Its modules are these, or lie below them.
     stems: list[str]
     options: dict[str, Any]
+    # Whether a plain `lake build` builds it.
+    is_default: bool
 
     def may_hold(self, module: str) -> bool:
-        return any(f"{module}.".startswith(f"{stem}.") for stem in self.stems)
+        return any(f"{plain(module)}.".startswith(f"{plain(stem)}.") for stem in self.stems)
+
+    def files(self, project: Path) -> list[str]:
+        """The sources of the modules that it may hold, relative to the project."""
+        stems = [project / self.folder / module_file(stem, "") for stem in self.stems]
+        paths = {path for stem in stems for path in [Path(f"{stem}.lean"), *stem.rglob("*.lean")]}
+        return sorted(str(path.relative_to(project)) for path in paths if path.is_file())
 
 
-def libraries(project: Path, toolchain: Callable[[], Toolchain]) -> dict[str, Library]:
-    """In the lakefile's order. Only a lakefile.lean needs the toolchain: Lake evaluates it for us."""
-    package = _package(project, toolchain)
+def libraries(project: Path, lean: Callable[[], Lean]) -> dict[str, Library]:
+    """In the lakefile's order. Only a lakefile.lean needs Lean: Lake evaluates it for us."""
+    package = _package(project, lean)
     found = {}
     for library in package.get("lean_lib", []):
-        name, globs = library["name"], library.get("globs", [])
+        name, globs = plain(library["name"]), library.get("globs", [])
         globs = [globs] if isinstance(globs, str) else globs
         found[name] = Library(
             name,
@@ -39,18 +60,28 @@ def libraries(project: Path, toolchain: Callable[[], Toolchain]) -> dict[str, Li
                 *(glob.removesuffix(".+").removesuffix(".*") for glob in globs),
             ],
             options=_options(package) | _options(library),
+            is_default=name in map(plain, package.get("defaultTargets", [])),
         )
     return found
 
 
-def _package(project: Path, toolchain: Callable[[], Toolchain]) -> dict[str, Any]:
+def _one_key(found: re.Match[str]) -> str:
+    """Lake writes both `pp.proofs = …` and `pp.proofs.withType = …`, which TOML allows only in quotes."""
+    if not found[1]:
+        return found[0]
+    [(name, _)] = _flatten(tomllib.loads(f"{found[1]} = 0"), "")
+    return json.dumps(name, ensure_ascii=False)
+
+
+def _package(project: Path, lean: Callable[[], Lean]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         path = project / "lakefile.toml"
         if (project / "lakefile.lean").exists():
             path = Path(scratch) / "lakefile.toml"
-            toolchain().lake(project, "translate-config", "toml", str(path), doing="read lakefile.lean")
+            lean().lake(project, "translate-config", "toml", str(path), doing="read lakefile.lean")
+            path.write_text(_DOTTED_KEY_OR_STRING.sub(_one_key, path.read_text("utf-8")), "utf-8")
         elif not path.exists():
-            raise InputError("The repository has no lakefile.toml or lakefile.lean at its top.")
+            raise InputError("The project has no lakefile.toml or lakefile.lean.")
         try:
             package = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:

@@ -11,6 +11,7 @@ import git
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import key_of, write_json
+from fluidlean.toolchain import lakefile
 
 BUNDLED = "bundled:"
 # A wrong URL must fail, not ask for a password.
@@ -42,7 +43,7 @@ def fingerprint(build: Build) -> str:
         with suppress(git.GitCommandError):  # The clone fails too, and says why.
             patterns = ("HEAD", "refs/heads/*", "refs/tags/*")
             refs = str(git.Git().ls_remote("--", address(build, url), *patterns, env=GIT_ENVIRONMENT))
-    return key_of(address(build, url), revision, refs)
+    return key_of(address(build, url), build.settings["source"], refs)
 
 
 def clone(url: str, revision: str, folder: Path) -> str:
@@ -78,12 +79,43 @@ def _find(repository: git.Repo, revision: str) -> str | None:
     return None
 
 
-def toolchain_name(project: Path) -> str:
-    path = project / "lean-toolchain"
-    name = path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.is_file() else ""
-    if not name:
-        raise InputError("The repository names no Lean version: it needs a lean-toolchain file at its top.")
-    return name
+def _folder(clone: Path, subdir: str) -> Path:
+    return (clone / subdir.strip().replace("\\", "/").lstrip("/")).resolve()
+
+
+def project(build: Build) -> Path:
+    """The folder of the Lake project."""
+    return _folder(build.source, build.settings["source"]["subdir"])
+
+
+def projects(clone: Path) -> list[str]:
+    """The folders that hold a lakefile, the shallowest first. The root is the empty string."""
+    found = {path.parent.relative_to(clone).parts for name in lakefile.NAMES for path in clone.rglob(name)}
+    own = (parts for parts in found if {".lake", "lake-packages", ".git"}.isdisjoint(parts))
+    return ["/".join(parts) for parts in sorted(own, key=lambda parts: (len(parts), parts))]
+
+
+def checked_subdir(clone: Path, subdir: str) -> str:
+    """The project's folder as a plain relative path."""
+    folder = _folder(clone, subdir)
+    if folder.is_relative_to(clone.resolve()) and any((folder / name).exists() for name in lakefile.NAMES):
+        return "/".join(folder.relative_to(clone.resolve()).parts)
+    where = f"in {subdir}, which source.subdir names" if subdir else "at its top"
+    others = ", ".join(each or "." for each in projects(clone)[:5])
+    hint = f" Set source.subdir to the folder of one: {others}" if others else ""
+    raise InputError(f"The repository has no lakefile.toml or lakefile.lean {where}.{hint}")
+
+
+def toolchain_name(clone: Path, subdir: str = "") -> str:
+    """From the nearest lean-toolchain at or above the project, as elan has it."""
+    for folder in (Path(subdir), *Path(subdir).parents):
+        path = clone / folder / "lean-toolchain"
+        if path.is_file() and (name := path.read_text(encoding="utf-8-sig", errors="replace").strip()):
+            return name
+    raise InputError(
+        "The repository names no Lean version in a lean-toolchain file. "
+        "Set source.toolchain, or give `init` the option --toolchain."
+    )
 
 
 def run(build: Build) -> None:
@@ -95,4 +127,6 @@ def run(build: Build) -> None:
         name = url.removeprefix(BUNDLED)
         url = str(materialise(name, build.work / "bundled", lambda wanted: locate(wanted, build.cache)))
     commit = clone(address(build, url), build.settings["source"]["commit"], build.source)
-    write_json(build.work / "source.json", {"commit": commit, "toolchain": toolchain_name(build.source)})
+    subdir = checked_subdir(build.source, build.settings["source"]["subdir"])
+    name = (build.settings["source"]["toolchain"] or "").strip() or toolchain_name(build.source, subdir)
+    write_json(build.work / "source.json", {"commit": commit, "toolchain": name})

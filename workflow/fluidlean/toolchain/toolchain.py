@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from fluidlean.core import shipped
+from fluidlean.core import machine, shipped
 from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault, FluidLeanError, InputError
 from fluidlean.core.files import key_of, key_of_files, read_json, write_json
@@ -22,9 +22,56 @@ TOOL = "fluidlean-tool"
 
 
 @dataclass(frozen=True)
-class Toolchain:
+class Lean:
     name: str
     prefix: Path
+
+    @property
+    def search_path(self) -> str:
+        return os.pathsep.join([str(self.prefix / "bin"), *os.get_exec_path()])
+
+    def lake(
+        self,
+        project: Path,
+        *arguments: str,
+        doing: str,
+        error: type[FluidLeanError] = InputError,
+        environment: Mapping[str, str] | None = None,
+    ) -> str:
+        """Lake's standard output. If it fails, raises `error` with what it was `doing` and Lake's errors."""
+        inherited = {
+            name: value for name, value in os.environ.items() if name not in ("LEAN_PATH", "LEAN_SYSROOT")
+        }
+        ours = {
+            "PATH": self.search_path,
+            # Lake would count the host's cores, not the container's.
+            "LEAN_NUM_THREADS": os.environ.get("LEAN_NUM_THREADS") or str(machine.cores()),
+            "GIT_TERMINAL_PROMPT": "0",
+            # A shared artifact cache would keep .olean files where neither the sandbox nor an image has them.
+            "LAKE_ARTIFACT_CACHE": "false",
+        }
+        print(f"{project}$ lake {' '.join(arguments)[:500]}", flush=True)
+        done = subprocess.run(
+            [self.prefix / "bin" / "lake", *arguments],
+            cwd=project,
+            env={**inherited, **ours, **(environment or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        print(done.stdout[-20_000:], done.stderr[-20_000:], sep="", flush=True)
+        if done.returncode:
+            lines = (done.stdout + done.stderr).splitlines()
+            errors = [line for line in lines if "error:" in line or "fatal:" in line][:4] or lines[-4:]
+            raise error("\n".join([f"Lake failed to {doing}:", *(f"  {line[:400]}" for line in errors)]))
+        return done.stdout
+
+
+@dataclass(frozen=True)
+class Toolchain(Lean):
+    """With our tool, compiled for it."""
+
     tool: Path
     # The folder of the placeholder module's .olean files.
     placeholder: Path
@@ -48,41 +95,6 @@ class Toolchain:
     def runtime(self, lean_path: Iterable[Path] = ()) -> Runtime:
         """With no sandbox: for the repository's own code, which its lakefile could run anyway."""
         return Runtime(self.prefix, self.tool, tuple(lean_path))
-
-    def lake(
-        self,
-        project: Path,
-        *arguments: str,
-        doing: str,
-        error: type[FluidLeanError] = InputError,
-        environment: Mapping[str, str] | None = None,
-    ) -> str:
-        """Lake's standard output. If it fails, raises `error` with what it was `doing` and Lake's errors."""
-        inherited = {
-            name: value for name, value in os.environ.items() if name not in ("LEAN_PATH", "LEAN_SYSROOT")
-        }
-        ours = {
-            "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
-            "GIT_TERMINAL_PROMPT": "0",
-            # A shared artifact cache would keep .olean files where neither the sandbox nor an image has them.
-            "LAKE_ARTIFACT_CACHE": "false",
-        }
-        print(f"{project}$ lake {' '.join(arguments)[:500]}", flush=True)
-        done = subprocess.run(
-            [self.prefix / "bin" / "lake", *arguments],
-            cwd=project,
-            env={**inherited, **ours, **(environment or {})},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        print(done.stdout[-20_000:], done.stderr[-20_000:], sep="", flush=True)
-        if done.returncode:
-            lines = (done.stdout + done.stderr).splitlines()
-            errors = [line for line in lines if "error:" in line or "fatal:" in line][:4] or lines[-4:]
-            raise error("\n".join([f"Lake failed to {doing}:", *(f"  {line[:400]}" for line in errors)]))
-        return done.stdout
 
 
 def _ask(*command: str | Path) -> str:
@@ -129,9 +141,9 @@ def locate(name: str, cache: Path) -> Path:
             return prefix.resolve()
         reasons.append(f"{prefix} is Lean {found}")
     raise InputError(
-        f"The repository needs the toolchain {name}, which cannot be had: {'; '.join(reasons)}.\n"
+        f"The build needs the toolchain {name}, which cannot be had: {'; '.join(reasons)}.\n"
         f"Install elan (https://github.com/leanprover/elan) and run `elan toolchain install {name}`, "
-        "or put that version's lean on the PATH."
+        "or put that version's lean on the PATH. To try another version, set source.toolchain."
     )
 
 

@@ -1,9 +1,9 @@
 #!/bin/sh
 # Stands in for `lean` while Lake builds a workspace. It hands over the files that the stub stage has
 # already compiled, so that Lake records them as up to date and nothing is compiled twice.
-previous= olean= ilean= c=
+previous= olean= ilean= c= setup=
 for word do
-  case $previous in -o) olean=$word ;; -i) ilean=$word ;; -c) c=$word ;; esac
+  case $previous in -o) olean=$word ;; -i) ilean=$word ;; -c) c=$word ;; --setup) setup=$word ;; esac
   previous=$word
 done
 stem=${olean#"$FLUIDLEAN_TARGET"/}
@@ -14,3 +14,5 @@ for file in "$stem".olean* "$stem".ir*; do
 done
 [ -z "$ilean" ] || echo '{"version":5,"module":"_","directImports":[],"references":{},"decls":{}}' >"$ilean"
 [ -z "$c" ] || : >"$c"
+# It lists the whole closure: on a large corpus these add up to gigabytes.
+[ -z "$setup" ] || rm -f "$setup"

@@ -1,18 +1,23 @@
 """Which cards cannot be stubbed, and so keep their proofs."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TypeVar
 
 from fluidlean.grader import tool
 from fluidlean.grader.tool import Runtime
+from fluidlean.protocols.modules.facts import Card
 
 CONFIGURED = "the config lists it"
 SHARED_HELPER = "a helper that its proof declares is used elsewhere"
 NEEDED = "a later command of its file needs its proof"
+IMPORTED = "a module that imports it needs its proof"
+NAMESAKE = "its text cannot be told from that of a given card, which a macro puts in another namespace"
+
+T = TypeVar("T")
 
 
 def shared_helpers(
-    runtime: Runtime, cards: Sequence[dict[str, Any]], sources: Callable[[], Iterable[str]]
+    runtime: Runtime, cards: Sequence[Card], sources: Callable[[], Iterable[str]]
 ) -> list[str]:
     """The cards with a `where` or `let rec` helper that some source names as `card.helper`."""
     endings = [
@@ -27,10 +32,16 @@ def shared_helpers(
     return sorted({card for card, end in endings if any(f".{end}." in name for name in names)})
 
 
-def fewest(cards: Sequence[str], works: Callable[[list[str]], bool]) -> list[str]:
+def namesakes(cards: Sequence[Card]) -> list[str]:
+    """The stubbed cards that are written under the same name as a given one."""
+    taken = {card["written"] for card in cards if card["given"]}
+    return [card["name"] for card in cards if not card["given"] and card["written"] in taken]
+
+
+def fewest(cards: Sequence[T], works: Callable[[list[T]], bool]) -> list[T]:
     """A minimal subset of `cards` that works, by halving. All of them work, and none of them do not."""
 
-    def needed(kept: list[str], candidates: list[str]) -> list[str]:
+    def needed(kept: list[T], candidates: list[T]) -> list[T]:
         if len(candidates) == 1:
             return candidates
         left, right = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]

@@ -17,6 +17,7 @@ def small_kit(build: Build, project: Path, libraries: list[str], root: Path) -> 
     """A kit under `root`, on the toolchain and grading settings of `build`, with a task for each module."""
     leaks = {"strip_comments": False, "strip_all": []}
     own = {"protocol": "modules", "libraries": libraries, "given": [], "leaks": leaks}
+    own |= {"source": {"subdir": "", "compile_mathlib": False}, "modules": {"include": [], "exclude": []}}
     inner = replace(build, root=root.resolve(), settings=build.settings | own)
     Toolchain.load(build).save(inner)
     shutil.rmtree(inner.source, ignore_errors=True)

@@ -2,8 +2,9 @@
 
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
-from fluidlean.pipeline.config import did_you_mean
-from fluidlean.protocols.modules.project import Project
+from fluidlean.core.spelling import did_you_mean
+from fluidlean.protocols.modules import split
+from fluidlean.protocols.modules.project import Project, check_patterns
 
 
 def run(build: Build) -> None:
@@ -12,10 +13,12 @@ def run(build: Build) -> None:
     named = {
         "closures": settings["closures"],
         "split.train_only": settings["split"]["train_only"],
-        "leaks.strip_all": settings["leaks"]["strip_all"],
+        "split.test_only": settings["split"]["test_only"],
     }
     for key, names in named.items():
         for name in names:
             if name not in listed:
                 libraries = ", ".join(settings["libraries"])
                 raise InputError(f"{key}: {name} is no module of {libraries}.{did_you_mean(name, listed)}")
+    check_patterns("leaks.strip_all", settings["leaks"]["strip_all"], listed)
+    split.forced(settings["split"])

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import write_json
+from fluidlean.grader.kit import Kit
 from fluidlean.protocols import kit
 from fluidlean.protocols.modules import records, regrade, schedule
 from fluidlean.protocols.modules.project import Project
@@ -57,7 +58,7 @@ def run(build: Build, threads: str) -> None:
         name
         for name, module in project.modules.items()
         if module.listed
-        and (name in stubs or not regrade.is_fresh(build, stubber.kit, records.read(build, name)))
+        and (name in stubs or not regrade.is_fresh(build, Kit(build.kit), records.read(build, name)))
     }
     shutil.rmtree(build.work / "jobs", ignore_errors=True)
     jobs = schedule.jobs(project.modules, stubs, grades, build.settings["jobs"])

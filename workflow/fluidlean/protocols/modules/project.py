@@ -1,7 +1,10 @@
 """The stage that asks Lake for the modules, and builds what they import from outside."""
 
 import json
-from dataclasses import dataclass
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -10,11 +13,12 @@ from typing import Any
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import key_of, read_json, write_json
+from fluidlean.core.spelling import did_you_mean
 from fluidlean.grader import tool
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
 from fluidlean.grader.submission import decode
 from fluidlean.toolchain import dependencies as deps
-from fluidlean.toolchain import lakefile
+from fluidlean.toolchain import lakefile, source
 from fluidlean.toolchain.toolchain import Toolchain
 
 
@@ -22,7 +26,7 @@ from fluidlean.toolchain.toolchain import Toolchain
 class Module:
     name: str
     library: str
-    # False for a module of a library that is left out, which is here only because others import it.
+    # False for a module that the config leaves out, which is here only because others import it.
     listed: bool
     # Relative to the clone.
     file: str
@@ -59,6 +63,27 @@ class Project:
     def external(self) -> set[str]:
         return {name for module in self.modules.values() for name in module.external}
 
+    def closure(self, module: str) -> list[str]:
+        """The repository's modules that `module` imports, directly or not, each after its imports."""
+        seen, pending = set[str](), [module]
+        while pending:
+            fresh = set(self.modules[pending.pop()].imports) - seen
+            seen |= fresh
+            pending += fresh
+        return [name for name in self.modules if name in seen]
+
+
+def matches(module: str, patterns: Iterable[str]) -> bool:
+    """A `*` crosses dots, and « and » may be left out."""
+    return any(fnmatchcase(lakefile.plain(module), lakefile.plain(pattern)) for pattern in patterns)
+
+
+def check_patterns(key: str, patterns: Iterable[str], modules: Collection[str]) -> None:
+    for pattern in patterns:
+        if not any(matches(module, [pattern]) for module in modules):
+            hint = did_you_mean(pattern, modules)
+            raise InputError(f"{key}: {pattern} matches no module of the libraries.{hint}")
+
 
 def read_source(root: Path, file: str) -> str:
     try:
@@ -79,15 +104,13 @@ def _headers(toolchain: Toolchain, root: Path, files: list[str]) -> list[tuple[s
     for file, header in zip(files, headers, strict=True):
         if problem := header.get("problem"):
             raise InputError(f"{file}:{problem['line']} does not compile: {problem['message']}")
-    return [(source, header["imports"]) for source, header in zip(sources, headers, strict=True)]
+    return [(text, header["imports"]) for text, header in zip(sources, headers, strict=True)]
 
 
 def _find_bad_header(toolchain: Toolchain, root: Path, chosen: list[lakefile.Library]) -> None:
     """Lake says only that some module has bad imports. This raises an error that names the file."""
     for library in chosen:
-        stems = [root / library.folder / module_file(stem, "") for stem in library.stems]
-        paths = {path for stem in stems for path in [Path(f"{stem}.lean"), *stem.rglob("*.lean")]}
-        files = sorted(str(path.relative_to(root)) for path in paths if path.is_file())
+        files = library.files(root)
         for file, (_, imports) in zip(files, _headers(toolchain, root, files), strict=True):
             for name in filter(library.may_hold, imports):
                 if not (root / library.folder / module_file(name)).exists():
@@ -106,6 +129,21 @@ def _listed(toolchain: Toolchain, root: Path, chosen: list[lakefile.Library]) ->
     return {module: library for library, line in answers for module in json.loads(line)}
 
 
+def _selected(
+    listed: dict[str, lakefile.Library], patterns: dict[str, list[str]]
+) -> dict[str, lakefile.Library]:
+    for key in ("include", "exclude"):
+        check_patterns(f"modules.{key}", patterns[key], listed)
+    selected = {
+        name: library
+        for name, library in listed.items()
+        if matches(name, patterns["include"] or ["*"]) and not matches(name, patterns["exclude"])
+    }
+    if listed and not selected:
+        raise InputError("modules.exclude leaves no module.")
+    return selected
+
+
 def _read_modules(
     toolchain: Toolchain,
     root: Path,
@@ -122,10 +160,10 @@ def _read_modules(
     while pending:
         files = {name: str(library.folder / module_file(name)) for name, library in pending.items()}
         headers = _headers(toolchain, root, list(files.values()))
-        for (name, library), (source, imports) in zip(pending.items(), headers, strict=True):
+        for (name, library), (text, imports) in zip(pending.items(), headers, strict=True):
             inside = [each for each in imports if owner(each)]
             outside = [each for each in imports if each not in inside]
-            facts = (files[name], key_of(source), len(source.encode()), inside, outside)
+            facts = (files[name], key_of(text), len(text.encode()), inside, outside)
             modules[name] = Module(name, library.name, name in listed, *facts)
         wanted = {each for name in pending for each in modules[name].imports} - modules.keys()
         pending = {name: holder for name in sorted(wanted) if (holder := owner(name))}
@@ -148,14 +186,21 @@ def _grading_options(library: lakefile.Library, heartbeats: int) -> dict[str, An
 
 
 def run(build: Build) -> None:
-    toolchain, root = Toolchain.load(build), build.source
+    toolchain, root = Toolchain.load(build), source.project(build)
     libraries = lakefile.libraries(root, lambda: toolchain)
-    for name in build.settings["libraries"]:
+    wanted = [lakefile.plain(name) for name in build.settings["libraries"]]
+    for name in wanted:
         if name not in libraries:
             raise InputError(f"The lakefile has no library {name}. It has: {', '.join(libraries) or 'none'}.")
-    dependencies = deps.fetch(toolchain, root, build.root / "build" / "deps")
-    chosen = [library for library in libraries.values() if library.name in build.settings["libraries"]]
-    modules = _read_modules(toolchain, root, libraries, _listed(toolchain, root, chosen))
+    dependencies = deps.fetch(
+        toolchain, root, build.root / "build" / "deps", build.settings["source"]["compile_mathlib"]
+    )
+    chosen = [library for library in libraries.values() if library.name in wanted]
+    listed = _selected(_listed(toolchain, root, chosen), build.settings["modules"])
+    modules = {
+        name: replace(module, file=os.path.relpath(root / module.file, build.source.resolve()))
+        for name, module in _read_modules(toolchain, root, libraries, listed).items()
+    }
     if PLACEHOLDER_MODULE in modules:
         raise InputError(
             f"The repository has a module {PLACEHOLDER_MODULE}, which is the placeholder's name."

@@ -1,13 +1,14 @@
 """What stubbing a module leaves behind. A record holds the original proofs, so it stays in build/work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from fluidlean.core.build import Build
-from fluidlean.core.files import read_json, write_json
+from fluidlean.core.files import key_of, read_json, stored, write_json
 from fluidlean.grader.pristine import Pristine
+from fluidlean.protocols.modules.datafiles import DataFiles
+from fluidlean.protocols.modules.facts import Card, Constant, Span
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,17 @@ class Record:
     # Covers all that the stub depends on besides the module's own text.
     inputs_key: str
     source_key: str
-    # As the Lean tool reports them (Tool.Stub.Card), the given ones too.
-    cards: list[dict[str, Any]]
+    # The given ones too.
+    cards: list[Card]
     # The spans of the stub's comments and docstrings.
-    comments: list[list[int]]
-    # The name, fingerprint and mentions of each constant.
-    constants: list[dict[str, Any]]
+    comments: list[Span]
+    constants: list[Constant]
     # The cards whose `where` helpers are named from outside.
     shared_helpers: list[str]
     seconds: float
+    # The SHA-256 of each of its compiled files, by name.
+    compiled: dict[str, str] = field(default_factory=dict)
+    files: DataFiles = field(default_factory=dict)
 
     @cached_property
     def proofs(self) -> dict[str, str]:
@@ -46,16 +49,25 @@ def modules(build: Build) -> list[str]:
 
 
 def read(build: Build, module: str) -> Record:
-    return Record(
-        Pristine.from_json(read_json(pristine_path(build, module))), **read_json(path(build, module))
-    )
+    fields = read_json(path(build, module))
+    fields.pop("pristine_key", None)
+    return Record(Pristine.from_json(read_json(pristine_path(build, module))), **fields)
+
+
+def intact(build: Build, module: str, inputs_key: str) -> Record | None:
+    """The record, if it was made for `inputs_key` and both of its files are as they were written."""
+    fields = stored(path(build, module))
+    if not fields or fields["inputs_key"] != inputs_key:
+        return None
+    pristine = stored(pristine_path(build, module))
+    whole = fields.pop("pristine_key", None) == key_of(pristine)
+    return Record(Pristine.from_json(pristine), **fields) if whole else None
 
 
 def write(build: Build, record: Record) -> None:
     """The record comes last: it says that the module's files are whole."""
-    pristine = record.pristine
-    write_json(
-        pristine_path(build, pristine.name), vars(pristine) | {"cards": list(map(vars, pristine.cards))}
-    )
-    fields = (name for name in record.__dataclass_fields__ if name != "pristine")
-    write_json(path(build, pristine.name), {name: getattr(record, name) for name in fields})
+    pristine = {name: getattr(record.pristine, name) for name in record.pristine.__dataclass_fields__}
+    pristine["cards"] = list(map(vars, record.pristine.cards))
+    write_json(pristine_path(build, record.pristine.name), pristine)
+    fields = {name: getattr(record, name) for name in record.__dataclass_fields__ if name != "pristine"}
+    write_json(path(build, record.pristine.name), fields | {"pristine_key": key_of(pristine)})

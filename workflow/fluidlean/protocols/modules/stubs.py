@@ -1,30 +1,43 @@
 """Makes each module's stub, its pristine .olean and its record, in one run of Lean where it can."""
 
 import glob
+import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from fluidlean.core import shipped
 from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault, InputError
-from fluidlean.core.files import key_of, key_of_files, read_json
+from fluidlean.core.files import key_of, key_of_files, read_json, sha256_of
 from fluidlean.grader import tool
-from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import AXIOM_PREFIX, Card, Pristine, module_file, option_words
-from fluidlean.protocols.modules import given, records
-from fluidlean.protocols.modules.project import Module, Project, read_source
+from fluidlean.protocols.modules import datafiles, facts, given, needs, records
+from fluidlean.protocols.modules.datafiles import DataFile, DataFiles
+from fluidlean.protocols.modules.facts import Facts
+from fluidlean.protocols.modules.project import Module, Project, matches, read_source
 from fluidlean.protocols.modules.records import Record
+from fluidlean.release.leaks.quotes import quoting_comments
 from fluidlean.toolchain.toolchain import Toolchain
 
-CODE = ("protocols/modules/stubs", "protocols/modules/given", "protocols/modules/records", "grader/pristine")
+CODE = (
+    *(f"protocols/modules/{name}" for name in ("stubs", "given", "records", "facts", "datafiles")),
+    "grader/pristine",
+)
 # The option of Tool.Placeholder that makes the axioms of a module blank.
 BLANK = "fluidlean.blank"
-IMPORTED_PROOF_HINT = (
-    "\nIf `lake build` accepts the file, it needs an imported card's proof: list that card under `given`."
-)
+
+
+class Stuck(InputError):
+    """A module does not compile even with all of its own proofs."""
+
+    def __init__(self, module: Module, problem: facts.Problem) -> None:
+        super().__init__(f"{module.file}:{problem.line} does not compile: {problem.message}")
+        self.module, self.line = module.name, problem.line
 
 
 def compiled_files(library: Path, module: str) -> list[Path]:
@@ -36,14 +49,20 @@ def compiled_files(library: Path, module: str) -> list[Path]:
 
 class Stubber:
     def __init__(self, build: Build, project: Project) -> None:
-        self.build, self.project, self.kit = build, project, Kit(build.kit)
-        self.library = build.kit / "lib"
+        self.build, self.project, self.library = build, project, build.kit / "lib"
         toolchain = Toolchain.load(build)
         self.runtime = toolchain.runtime([self.library, *project.dependencies.lean_path])
         self.strip: bool = build.settings["leaks"]["strip_comments"]
-        self.bare = set(build.settings["leaks"]["strip_all"])
+        self.bare = {name for name in project.modules if matches(name, build.settings["leaks"]["strip_all"])}
         code = key_of_files(shipped.code(*CODE, *(["release/leaks"] if self.strip else [])))
         self.ground = key_of(toolchain.key, project.dependencies.key, code)
+        self.needs = needs.read(build, project, self.ground)
+
+    def _needed(self, module: Module) -> tuple[bool, dict[str, str]]:
+        """Whether its axioms must be blank, and the cards that others want given, each with the reason."""
+        cards = {need.card for each in self.needs.values() for need in each if need.module == module.name}
+        kept = dict.fromkeys(sorted(filter(None, cards)), given.IMPORTED)
+        return None in cards, kept | dict.fromkeys(self.build.settings["given"], given.CONFIGURED)
 
     def _base_key(self, module: Module, keys: Mapping[str, str]) -> str:
         options = self.project.options[module.library]
@@ -51,49 +70,72 @@ class Stubber:
 
     def inputs_key(self, module: Module, keys: Mapping[str, str]) -> str:
         """`keys` has the key of each import's stub."""
-        chosen = (module.listed, module.name in self.bare, self.build.settings["given"])
+        chosen = (module.listed, module.file, module.name in self.bare, self._needed(module))
         return key_of(self._base_key(module, keys), chosen)
 
     def _sources(self) -> Iterator[str]:
         return (read_source(self.build.source, module.file) for module in self.project.modules.values())
 
-    def _shared_helpers(self, cards: list[dict[str, Any]]) -> list[str]:
+    def _shared_helpers(self, cards: list[facts.Card]) -> list[str]:
         return given.shared_helpers(self.runtime, cards, self._sources)
 
+    def _compiled(self, module: str) -> dict[str, str]:
+        return {path.name: sha256_of(path) for path in compiled_files(self.library, module)}
+
     def reusable(self, module: Module, keys: Mapping[str, str]) -> Record | None:
-        """The module's record, unless something other than its own text has outdated it."""
-        name = module.name
-        needed = [records.path(self.build, name), records.pristine_path(self.build, name)]
-        if not all(path.exists() for path in [*needed, self.library / module_file(name, ".olean")]):
-            return None
-        if read_json(needed[0])["inputs_key"] != self.inputs_key(module, keys):
-            return None
-        record = records.read(self.build, name)
-        return record if record.shared_helpers == self._shared_helpers(record.cards) else None
+        """The module's record, unless its files are damaged or something but its own text has outdated it."""
+        record = records.intact(self.build, module.name, self.inputs_key(module, keys))
+        current = (
+            record
+            and record.compiled == self._compiled(module.name)
+            and datafiles.are_current(self.build, record.files)
+            and record.shared_helpers == self._shared_helpers(record.cards)
+        )
+        return record if current else None
 
     def _lean(
-        self, module: Module, source: str, kept: Mapping[str, str], *, placeholder: bool, compile: bool
-    ) -> Any:
+        self,
+        module: Module,
+        source: str,
+        files: dict[str, DataFile],
+        kept: Mapping[str, str] | None,
+        *,
+        compile: bool = True,
+    ) -> Facts:
+        """Stubs all cards but those `kept`, or none for None. Adds to `files` what Lean asks for."""
         olean = self.library / module_file(module.name, ".olean")
         if compile:
             # A published kit shares these files by hard links, so they are never written through.
             for path in compiled_files(self.library, module.name):
                 path.unlink()
             olean.parent.mkdir(parents=True, exist_ok=True)
-        request = {
-            "module": module.name,
-            "source": source,
-            "options": option_words(self.project.options[module.library]),
-            "placeholder": placeholder,
-            "axiomPrefix": AXIOM_PREFIX,
-            "blank": False,
-            "given": list(kept),
-            "closure": self.kit.closure(module.name)[0],
-            "olean": str(olean) if compile else None,
-        }
-        found = tool.run(self.runtime, "stub", request)
-        for card in found.get("cards", []):
-            card["given"] = kept.get(card["name"], card["given"])
+        with tempfile.TemporaryDirectory(dir=self.build.work) as scratch:
+            # So deep that a path which leaves the workspace finds nothing.
+            folder = Path(scratch, *"_" * module.file.count("/"))
+            folder.mkdir(parents=True, exist_ok=True)
+            datafiles.place(self.build, module.name, files, folder)
+            outside = any(map(datafiles.is_outside, files))
+            request = {
+                "module": module.name,
+                "source": source,
+                "folder": str(folder),
+                "file": f"./{module_file(module.name)}",
+                "original": str(self.build.source / module.file) if outside else None,
+                "options": option_words(self.project.options[module.library]),
+                "placeholder": kept is not None,
+                "axiomPrefix": AXIOM_PREFIX,
+                "blank": self._needed(module)[0],
+                "given": list(kept or ()),
+                "closure": self.project.closure(module.name),
+                "olean": str(olean) if compile else None,
+            }
+            found = msgspec.convert(tool.run(self.runtime, "stub", request), Facts)
+        asked = datafiles.asked_for(self.build, module, found.problem.message) if found.problem else {}
+        if asked.keys() - files.keys():
+            files |= asked
+            return self._lean(module, source, files, kept, compile=compile)
+        for card in found.cards:
+            card["given"] = (kept or {}).get(card["name"], card["given"])
         return found
 
     def refresh(self, module: Module, record: Record) -> bool:
@@ -101,69 +143,64 @@ class Stubber:
         if self._strips(module) or not record.cards:
             return False
         kept = {card["name"]: card["given"] for card in record.cards if card["given"]}
+        source = read_source(self.build.source, module.file)
         try:
-            found = self._lean(
-                module, read_source(self.build.source, module.file), kept, placeholder=True, compile=False
-            )
+            found = self._lean(module, source, dict(record.files), kept, compile=False)
         except Fault:
             return False
-        if (
-            found.get("stub") != record.pristine.stub
-            or self._shared_helpers(found["cards"]) != record.shared_helpers
-        ):
+        if found.stub != record.pristine.stub or self._shared_helpers(found.cards) != record.shared_helpers:
             return False
-        records.write(self.build, replace(record, source_key=module.source_key, cards=found["cards"]))
+        records.write(self.build, replace(record, source_key=module.source_key, cards=found.cards))
         return True
 
-    def _compile(self, module: Module, source: str) -> tuple[Any, list[str]]:
-        """The tool's facts, and the cards whose helpers are shared."""
-        # Only a guess, which saves a run: the tool finds the cards.
-        if module.listed and ("theorem" in source or "lemma" in source):
-            found, shared = self._compile_cards(module, source)
-            if found.get("cards"):
-                return found, shared
-        found = self._lean(module, source, {}, placeholder=False, compile=True)
-        return found if module.listed else found | {"cards": []}, []
+    def _compile(self, module: Module, source: str, files: dict[str, DataFile]) -> tuple[Facts, list[str]]:
+        """Stubs all but the fewest cards. Also gives those that share their helpers."""
+        kept = self._needed(module)[1]
 
-    def _compile_cards(self, module: Module, source: str) -> tuple[Any, list[str]]:
-        """Stubs all the cards but the fewest that must keep their proofs."""
-        kept = dict.fromkeys(self.build.settings["given"], given.CONFIGURED)
+        def unstubbed() -> Facts:
+            found = self._lean(module, source, files, None)
+            if found.problem:
+                raise Stuck(module, found.problem)
+            return found
 
-        def attempt(names: list[str]) -> Any:
-            more = dict.fromkeys(names, given.NEEDED)
-            return self._lean(module, source, more | kept, placeholder=True, compile=True)
+        def attempt(names: list[str]) -> Facts:
+            return self._lean(module, source, files, dict.fromkeys(names, given.NEEDED) | kept)
 
         def works(names: list[str]) -> bool:
-            return "problem" not in attempt(names)
+            return not attempt(names).problem
 
+        # Only a guess, which saves a run: the tool finds the cards.
+        if not module.listed or not ("theorem" in source or "lemma" in source):
+            return msgspec.structs.replace(unstubbed(), cards=[]), []
         found = attempt([])
-        parsed = (
-            self._lean(module, source, {}, placeholder=True, compile=False) if "problem" in found else found
-        )
-        names = [card["name"] for card in parsed.get("cards", [])]
-        if shared := self._shared_helpers(parsed.get("cards", [])):
+        cards = (unstubbed() if found.problem else found).cards
+        if shared := self._shared_helpers(cards):
             kept = dict.fromkeys(shared, given.SHARED_HELPER) | kept
             found = attempt([])
-        if "problem" in found and names and works(names):
+        names = [card["name"] for card in cards]
+        if found.problem and names and works(names):
             found = attempt(given.fewest(names, works))
-        return found, shared
+        if not found.problem and (namesakes := given.namesakes(found.cards)):
+            kept = dict.fromkeys(namesakes, given.NAMESAKE) | {
+                card["name"]: card["given"] for card in found.cards if card["given"]
+            }
+            found = attempt([])
+        return found if found.cards else unstubbed(), shared
 
     def _strips(self, module: Module) -> bool:
         return self.strip or module.name in self.bare
 
-    def _without_quotes(self, module: Module, found: Any) -> str | None:
+    def _without_quotes(self, module: Module, found: Facts) -> str | None:
         """The module's text without the comments that the settings remove, if it has any."""
-        from fluidlean.release.leaks.quotes import quoting_comments
-
-        stub = found["stub"].encode()
-        proofs = [(tuple(card["span"]), card["proof"]) for card in found["cards"] if card["given"] is None]
-        comments = [tuple(span) for span in found["comments"]]
-        quotes = comments if module.name in self.bare else quoting_comments(stub, comments, proofs)
+        stub = found.stub.encode()
+        proofs = [(card["span"], card["proof"]) for card in found.cards if card["given"] is None]
+        bare = module.name in self.bare
+        quotes = found.comments if bare else quoting_comments(stub, found.comments, proofs)
         if not quotes:
             return None
         for (start, stop), text in sorted([*proofs, *((span, "") for span in quotes)], reverse=True):
             stub = stub[:start] + text.encode() + stub[stop:]
-        return str(stub.decode())
+        return stub.decode()
 
     def stub(self, name: str) -> None:
         """Brings a module's files up to date. Those of its imports must be."""
@@ -173,40 +210,54 @@ class Stubber:
             return
         records.path(self.build, name).unlink(missing_ok=True)
         started = time.monotonic()
-        found, shared = self._compile(module, read_source(self.build.source, module.file))
-        if (
-            self._strips(module)
-            and "problem" not in found
-            and (source := self._without_quotes(module, found))
-        ):
-            lines = [card["line"] for card in found["cards"]]
-            found, shared = self._compile(module, source)
-            for card, line in zip(found.get("cards", []), lines, strict=False):
+        files: dict[str, DataFile] = {}
+        found, shared = self._compile(module, read_source(self.build.source, module.file), files)
+        if self._strips(module) and (source := self._without_quotes(module, found)):
+            lines = [card["line"] for card in found.cards]
+            found, shared = self._compile(module, source, files)
+            for card, line in zip(found.cards, lines, strict=False):
                 card["line"] = line
-        if problem := found.get("problem"):
-            hint = IMPORTED_PROOF_HINT if module.imports else ""
-            raise InputError(f"{module.file}:{problem['line']} does not compile: {problem['message']}{hint}")
-        pristine = self._pristine(module, found, key_of(self._base_key(module, keys), found["stub"], found["blank"]))
-        facts = (found["cards"], found["comments"], found["constants"], shared, time.monotonic() - started)
-        records.write(self.build, Record(pristine, self.inputs_key(module, keys), module.source_key, *facts))
+        datafiles.place(self.build, name, files, self.build.kit / "files")
+        record = Record(
+            pristine=self._pristine(module, found, files, self._base_key(module, keys)),
+            inputs_key=self.inputs_key(module, keys),
+            source_key=module.source_key,
+            cards=found.cards,
+            comments=found.comments,
+            constants=found.constants,
+            shared_helpers=shared,
+            seconds=time.monotonic() - started,
+            compiled=self._compiled(name),
+            files=files,
+        )
+        records.write(self.build, record)
         print(f"stubbed {name}", flush=True)
 
-    def _pristine(self, module: Module, found: Any, key: str) -> Pristine:
+    def _pristine(self, module: Module, found: Facts, files: DataFiles, base_key: str) -> Pristine:
         cards = [
-            Card(card["uid"], card["name"], card["signature"], tuple(card["span"]), tuple(card["command"]))
-            for card in found["cards"]
+            Card(card["uid"], card["name"], card["signature"], card["span"], card["command"])
+            for card in found.cards
             if card["given"] is None
         ]
-        taken = {card.name for card in cards} | {card.axiom for card in cards}
+        axioms = {card.name: card.axiom for card in cards}
+        taken = {*axioms, *axioms.values()}
+        twins = defaultdict(list)
+        for constant in found.constants:
+            if constant["axiom"] and constant["name"] not in axioms:
+                twins[constant["axiom"]].append(constant["name"])
         return Pristine(
             name=module.name,
-            key=key,
-            stub=found["stub"],
-            options=self.project.options[module.library] | ({BLANK: True} if found["blank"] else {}),
-            is_module=found["is_module"],
-            header=found["header"],
+            key=key_of(base_key, found.stub, found.blank, files),
+            stub=found.stub,
+            options=self.project.options[module.library] | ({BLANK: True} if found.blank else {}),
+            is_module=found.is_module,
+            header=found.header,
             cards=cards,
-            definitions=[name for name in found["written"] if name not in taken],
-            digests=found["digests"],
-            constants={c["name"]: {k: c[k] for k in ("lines", "mentions")} for c in found["constants"]},
+            definitions=[c["name"] for c in found.constants if c["written"] and c["name"] not in taken],
+            digests=found.digests,
+            constants={
+                c["name"]: {"lines": c["lines"], "mentions": c["mentions"], "private": c["private"]}
+                | ({"twins": twins[axiom]} if (axiom := axioms.get(c["name"])) in twins else {})
+                for c in found.constants
+            },
         )

@@ -13,9 +13,9 @@ from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault
 from fluidlean.core.files import key_of, key_of_files, read_json, reusable, write_json
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
-from fluidlean.protocols.modules import records
+from fluidlean.protocols.modules import datafiles, records
 from fluidlean.protocols.modules.project import Project
-from fluidlean.toolchain.dependencies import MANIFEST_VERSION, Dependencies
+from fluidlean.toolchain.dependencies import MANIFEST_VERSION, Dependencies, remove_setups
 from fluidlean.toolchain.toolchain import Toolchain
 
 CODE = ("protocols/modules/workspace", "protocols/modules/adopt.sh")
@@ -87,9 +87,13 @@ def adopt(folder: Path, toolchain: Toolchain, compiled: Path) -> None:
             print(f"{error}\nLake will compile them instead.", flush=True)
             shutil.rmtree(folder / ".lake" / "build", ignore_errors=True)
     toolchain.lake(folder, "build", doing="build the workspace", error=Fault)
-    # Lake writes these before each compile and never reads them. Each lists a module's whole closure.
-    for path in (folder / ".lake" / "build").rglob("*.setup.json"):
-        path.unlink()
+    remove_setups(folder)
+
+
+def _unless_there(source: str, target: str) -> None:
+    """A module may read the repository's lakefile or lean-toolchain, and the workspace keeps its own."""
+    if not Path(target).exists():
+        shutil.copyfile(source, target)
 
 
 def run(build: Build) -> None:
@@ -98,6 +102,8 @@ def run(build: Build) -> None:
         name: [module.library, read_json(records.pristine_path(build, name))["key"]]
         for name, module in project.modules.items()
     }
+    data = {file for name in project.modules for file in read_json(records.path(build, name))["files"]}
+    datafiles.prune(build, data)
     key, stamp = key_of(keys, key_of_files(shipped.code(*CODE))), build.work / "workspace.key"
     if not (folder.exists() and reusable(stamp, key)):
         stamp.unlink(missing_ok=True)
@@ -109,6 +115,8 @@ def run(build: Build) -> None:
             for library, options in project.options.items()
         }
         write_project(folder, toolchain, project.dependencies, libraries)
+        if (build.kit / "files").exists():
+            shutil.copytree(build.kit / "files", folder, dirs_exist_ok=True, copy_function=_unless_there)
         for name in project.modules:
             (folder / module_file(name)).parent.mkdir(parents=True, exist_ok=True)
             (folder / module_file(name)).write_bytes(

@@ -24,6 +24,10 @@ def declaredName (ns : Name) (declId : Syntax) : Name :=
   let name := if declId.isIdent then declId.getId else declId[0].getId
   if (`_root_).isPrefixOf name then name.replacePrefix `_root_ .anonymous else ns ++ name
 
+/-- Whether a constant has this name, with or without the current module's private prefix. -/
+def isDeclared (env : Environment) (name : Name) : Bool :=
+  [name, mkPrivateName env name].any (env.setExporting false).contains
+
 /-- Goes by shape, not by kind, because every library that has `lemma` defines its own. -/
 private def asCard? (ns : Name) (stx : Syntax) : Option CardSyntax := do
   let (modifiers, parts) :=

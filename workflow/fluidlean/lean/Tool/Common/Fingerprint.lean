@@ -4,7 +4,7 @@ import Tool.Common.Proofs
 
 /-!
 Fingerprints: Merkle hashes that visit each node of a term's graph once. They ignore binder names and
-kinds, universe names, private prefixes, proofs, and the names of generated helpers.
+kinds, universe names, private prefixes, proofs, the names of generated helpers, and places in the source.
 -/
 
 namespace Tool.Fingerprint
@@ -42,13 +42,24 @@ structure Terms where
   seen : Std.HashMap USize ByteArray := {}
   mentions : NameSet := {}
 
-/-- Lean chose this name, and a helper above may change its choice. -/
+/-- The name looks like one that Lean chose, and a helper above may change its choice. -/
 def isGenerated (name : Name) : Bool :=
   ((privateToUserName? name).getD name).components.any (·.isInternalDetail)
+
+/-- Lean did choose it. An author's `eq_3_1` or `_aux` has a place in the source. -/
+def isHelper (env : Environment) (name : Name) : Bool :=
+  isGenerated name && (declRangeExt.find? (env.setExporting false) name (level := .server)).isNone
 
 /-- An instance that Lean named, or a part of one. A new instance above may take the name. -/
 def isAnonymous (name : Name) : Bool :=
   name.components.any fun part => (toString part).startsWith "inst"
+
+/-- The arguments in which `panic!` and `sorry` say where they stand. No value depends on them. -/
+private def placeArguments : Option Name → List Nat
+  | ``panicWithPosWithDecl => [2, 3, 4, 5]
+  | ``panicWithPos => [2, 3, 4]
+  | ``sorryAx => [2]
+  | _ => []
 
 /-- Every proof has this hash. -/
 private def proof : ByteArray := .empty
@@ -108,8 +119,9 @@ private partial def term (e : Expr) : StateRefT Terms M ByteArray := do
     | .proj type i inner => around inner fun inner => return node s!"field {i}" #[← reference type, inner]
     | .app .. => around e.getAppFn fun head => do
       let proofs ← if e.getAppFn.isConst then (·.proofArguments) <$> shapeOf e.getAppFn else pure #[]
+      let places := placeArguments e.getAppFn.constName?
       let arguments ← e.getAppArgs.mapIdxM fun i argument =>
-        if proofs.getD i false then pure proof else term argument
+        if proofs.getD i false || places.contains i then pure proof else term argument
       return node "apply" (#[head] ++ arguments)
     | .const name levels =>
       if (← shapeOf e).isProof then pure proof else

@@ -16,9 +16,7 @@ register_builtin_option fluidlean.blank : Bool := {
 private def declareKind : Name := `NSEPlaceholder.declare
 
 /-- The goal, closed over its context, as an axiom. -/
-private def typed (name : Name) (goal : Expr) : TermElabM Expr := do
-  let context := (← getLCtx).foldl (init := #[]) fun variables decl =>
-    if decl.isAuxDecl then variables else variables.push decl.toExpr
+private def typed (name : Name) (context : Array Expr) (goal : Expr) : TermElabM Expr := do
   let type ← instantiateMVars (← mkForallFVars context goal)
   let type ← instantiateMVars (← Term.levelMVarToParam type)
   let levelParams := (collectLevelParams {} type).params.toList
@@ -26,16 +24,21 @@ private def typed (name : Name) (goal : Expr) : TermElabM Expr := do
   return mkAppN (.const name (levelParams.map .param)) context
 
 /-- An axiom that proves the goal and any translation of it. The judge admits it below the stub's theorems only. -/
-private def blank (name : Name) (goal : Expr) : TermElabM Expr := do
+private def blank (name : Name) (context : Array Expr) (goal : Expr) : TermElabM Expr := do
   let type := Expr.forallE `p (.sort .zero) (.bvar 0) .default
   addDecl <| .axiomDecl { name, levelParams := [], type, isUnsafe := false }
   -- The twin of a `@[defeq]` card gets that tag only if its proof counts as `rfl`.
   backwardDefeqAttr.setTag name
-  return .app (.const name []) goal
+  return mkAppN (.app (.const name []) (← mkArrowN (← context.mapM (inferType ·)) goal)) context
 
+/-- An error is logged, not thrown, or the placeholder would go on to its generic axiom. -/
 private def declare : Tactic.Tactic := fun stx => Tactic.withMainContext do
   let goal ← Tactic.getMainGoal
-  goal.assign (← (if fluidlean.blank.get (← getOptions) then blank else typed) stx[0].getId (← goal.getType))
+  let context := (← getLCtx).foldl (init := #[]) fun variables decl =>
+    if decl.isAuxDecl then variables else variables.push decl.toExpr
+  let form := if fluidlean.blank.get (← getOptions) then blank else typed
+  try goal.assign (← form stx[0].getId context (← goal.getType))
+  catch error => logException error; admitGoal goal
   Tactic.replaceMainGoal []
 
 /--

@@ -13,34 +13,46 @@ structure Described where
   mentions : Array (String × String)
   /-- Its first and last line in the stub. -/
   lines : Option (Nat × Nat)
+  «private» : Bool
+  /-- The card's axiom that it is proved by, if it is a card or the translation of one. -/
+  «axiom» : Option String
+  /-- Whether the source itself declares it, other than as notation. Rule 2 protects these. -/
+  written : Bool
   deriving ToJson
 
-/-- Describes the constants that have names of their own. `corpus` lists the imported corpus modules. -/
-def describe (env : Environment) (corpus : Array Name) : IO (Array Described) := do
+/--
+Describes the constants that have names of their own, in the order of the source. `corpus` lists the
+imported corpus modules, and `ids` the names that the source declares, as it spells them.
+-/
+def describe (env : Environment) (corpus ids : Array Name) (axiomPrefix : Name) : IO (Array Described) := do
+  let env := env.setExporting false
   let kernel := env.toKernelEnv
   let modules := env.header.moduleNames
   let corpus := Std.HashSet.ofArray corpus
-  let names := (localConstants env).map (·.name) |>.filter (!Fingerprint.isGenerated ·) |>.qsort Name.lt
-  let prints ← Fingerprint.run (Fingerprint.published kernel.find?) names
-  return (names.zip prints).map fun (name, print) => {
-    name := userName name
+  let axiomOf (info : ConstantInfo) : Option Name := do
+    let .thmInfo value := info | none
+    value.value.getUsedConstants.find? axiomPrefix.isPrefixOf
+  let linesOf (name : Name) := (declRangeExt.find? env name).map fun found =>
+    (found.range.pos.line, found.range.endPos.line)
+  -- A translated helper has a place in the source too, so the name must also be spelled there.
+  let isNamed (name : Name) := !Fingerprint.isGenerated name ||
+    (!Fingerprint.isHelper env name && ids.any (·.isSuffixOf (privateToUserName name)))
+  let infos := (localConstants env).filter fun info => isNamed info.name || (axiomOf info).isSome
+  let prints ← Fingerprint.run (Fingerprint.published kernel.find?) (infos.map (·.name))
+  let described := (infos.zip prints).map fun (info, print) => {
+    name := userName info.name
     fingerprint := Sha256.hex print.hash
-    lines := (declRangeExt.find? (env.setExporting false) name).map fun found =>
-      (found.range.pos.line, found.range.endPos.line)
+    lines := linesOf info.name
+    «private» := isPrivateName info.name
+    «axiom» := (axiomOf info).map toString
+    written := (axiomOf info).isSome || ((linesOf info.name).isSome && !isReservedName env info.name &&
+      ![`Lean.ParserDescr, `Lean.TrailingParserDescr].any info.type.isConstOf)
     mentions := print.mentions.toArray.filterMap fun used =>
       match env.getModuleIdxFor? used with
       | none => some (toString env.mainModule, userName used)
-      | some i => (modules[i.toNat]?.filter corpus.contains).map (toString ·, userName used) }
-
-/-- The constants that the source itself declares, in its order, less notation. Rule 2 protects them. -/
-def writtenConstants (env : Environment) : Array String :=
-  let env := env.setExporting false
-  let placed := (localConstants env).filterMap fun info => do
-    guard <| !Fingerprint.isGenerated info.name && !isReservedName env info.name
-    guard <| ![`Lean.ParserDescr, `Lean.TrailingParserDescr].any info.type.isConstOf
-    let ranges ← declRangeExt.find? env info.name
-    return (ranges.range.pos.line, userName info.name)
-  (placed.qsort fun a b => a.1 < b.1 || (a.1 == b.1 && a.2 < b.2)).map (·.2)
+      | some i => (modules[i.toNat]?.filter corpus.contains).map (toString ·, userName used) : Described }
+  let line (constant : Described) := (constant.lines.map (·.1)).getD 0
+  return described.qsort fun a b => line a < line b || (line a == line b && a.name < b.name)
 
 /-- The constants in a module's .olean, with the private part if it has one. -/
 def readConstants (path : System.FilePath) : IO ModuleData := do
@@ -56,7 +68,7 @@ structure StatementsRequest where
 def statements (request : StatementsRequest) : IO Json := do
   let env ← importModules #[{ module := request.module }] {}
   let some data := env.header.moduleData.back? | throw <| .userError "nothing was imported"
-  let names := data.constNames.filter (!Fingerprint.isGenerated ·)
+  let names := data.constNames.filter (!Fingerprint.isHelper env ·)
   let prints ← Fingerprint.run (Fingerprint.published env.toKernelEnv.find?) names
   return Json.mkObj ((names.zip prints).map fun (name, print) =>
     (userName name, toJson (Sha256.hex print.hash))).toList

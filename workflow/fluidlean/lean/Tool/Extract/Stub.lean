@@ -15,6 +15,11 @@ open Lean Elab
 structure Request where
   module : Name
   source : String
+  /-- The working directory, which stands for the workspace, and the module's file below it. -/
+  folder : String
+  file : String
+  /-- The module's file in the repository, if the stub must hold the text that `include_str` reads there. -/
+  original : Option String
   options : Array (Name × String)
   /-- Whether to import the placeholder and replace proofs. Without it, every card is given. -/
   placeholder : Bool
@@ -32,6 +37,8 @@ structure Request where
 structure Card where
   uid : String
   name : String
+  /-- The name that its text and namespace suggest. A macro may declare it under another. -/
+  written : String
   kind : String
   line : Nat
   signature : String
@@ -56,6 +63,8 @@ structure Progress where
   cards : Array Card := #[]
   digests : Array String := #[]
   comments : Array (Nat × Nat) := #[]
+  /-- The declared names that look generated, as they are spelled. -/
+  ids : Array Name := #[]
   /-- How many commands keep their proofs because their stubs failed. -/
   failures : Nat := 0
 
@@ -77,28 +86,46 @@ private def docstring? (source : String) (card : CardSyntax) : Option String := 
   guard <| isDoc doc
   return (slice source (startOf doc + 3) (stopOf doc - 2)).trimAscii.toString
 
-/-- The stub's text for the command from `pos` to `parsed.next`, and its cards. -/
+/-- What `#guard_msgs` expects may be a proof's axioms or a linter's warning, so it is told to drop all. -/
+private partial def unpinned (stx : Syntax) : Array Edit :=
+  if stx.isOfKind ``guardMsgsCmd then
+    #[{ start := startOf stx, stop := startOf stx[3], text := "#guard_msgs (drop all) " }] ++ unpinned stx[4]
+  else if stx.isQuot || stx[0].isOfKind ``Parser.Command.declModifiers then #[]
+  else if stx.isOfKind choiceKind then unpinned stx[0]
+  else stx.getArgs.flatMap unpinned
+
+/-- Puts the text of each `include_str` in its place, for files that lie outside a workspace. -/
+private def inlined (original : String) (file : Input) (state : Command.State) (stx : Syntax) : IO (Array Edit) :=
+  let context : Command.Context := { fileName := original, fileMap := file.fileMap, snap? := none, cancelTk? := none }
+  (nodesIn (·.isOfKind ``includeStr) stx).filterMapM fun node => do
+    let read := (Command.liftTermElabM (Term.elabTerm node none)).run context |>.run' state
+    let .ok (.lit (.strVal text)) ← read.toBaseIO | return none
+    return some { start := startOf node, stop := stopOf node, text := text.quote }
+
+/-- The stub's text for the command from `pos` to `parsed.next`, and its cards, each under its `name?`. -/
 private def rewrite (request : Request) (file : Input) (progress : Progress) (pos : Nat) (parsed : Parsed)
-    (given? : Name → Option String) : String × Array Card := Id.run do
+    (edits : Array Edit) (name? : Name → Option Name) (given? : Name → Option String) : String × Array Card := Id.run do
   let source := request.source
   let base := progress.stub.utf8ByteSize
-  let mut edits := #[]
+  let inOrder (edits : Array Edit) := edits.qsort (·.start < ·.start)
+  let mut edits := edits
   let mut cards := #[]
   for card in cardsIn (namespaceOf progress.state) parsed.stx do
-    let uid := uidOf request.module card.name
+    let some name := name? card.name | continue
+    let uid := uidOf request.module name
     let simple := card.proof.isOfKind ``Parser.Command.declValSimple
     let start := if simple then startOf card.proof else stopOf card.signature
     let stop := proofStop file (parserContext progress.state) card
     let proof := slice source start stop
-    let given := if request.placeholder then given? card.name
+    let given := if request.placeholder then given? name
       else some "its file does not compile with the placeholder's import"
     let text := if given.isSome then proof
       else (if simple then "" else " ") ++ placeholderText s!"{request.axiomPrefix}.{uid}"
     if given.isNone then edits := edits ++ (defeqEdit? card).toArray
-    let offset := base + (applyEdits source pos start edits).utf8ByteSize
-    edits := edits.push { start, stop, text }
+    let offset := base + (applyEdits source pos start (inOrder (edits.filter (·.start < start)))).utf8ByteSize
+    edits := (edits.filter fun edit => edit.start < start || stop ≤ edit.start).push { start, stop, text }
     cards := cards.push {
-      uid, proof, given, name := toString card.name, kind := card.keyword.getAtomVal
+      uid, proof, given, name := toString name, written := toString card.name, kind := card.keyword.getAtomVal
       line := lineAt file (startOf card.keyword)
       signature := slice source (startOf card.keyword) (stopOf card.signature)
       docstring := docstring? source card
@@ -106,7 +133,7 @@ private def rewrite (request : Request) (file : Input) (progress : Progress) (po
       span := (offset, offset + text.utf8ByteSize), command := (0, 0)
       helpers := (nodesIn (·.isOfKind ``Parser.Term.letRecDecl) card.proof).filterMap fun helper =>
         (helper[2].find? (·.isIdent)).map (toString ·.getId) : Card }
-  let text := applyEdits source pos parsed.next edits
+  let text := applyEdits source pos parsed.next (inOrder edits)
   return (text, cards.map ({ · with command := (base, base + text.utf8ByteSize) }))
 
 /-- Stands in for declarations that are only parsed: `open` needs their namespaces. -/
@@ -120,22 +147,50 @@ private def declareNamespaces (state : Command.State) (ids : Array Syntax) : Com
 private def append (request : Request) (progress : Progress) (text : String) (cards : Array Card) :
     ExceptT String IO Progress := do
   let stub := progress.stub ++ text
-  let file := input stub (toString request.module)
+  let file := input stub request.file
   let parsed := parse file progress.state progress.stub.utf8ByteSize
   if let some error := parsed.error? then throw (← Problem.of error).message
   let ids := nodesIn (·.isOfKind ``Parser.Command.declId) parsed.stx
   let state ← if request.olean.isNone && !ids.isEmpty then pure (declareNamespaces progress.state ids)
     else start file progress.state parsed.stx
-  -- `#guard_msgs` may expect the axioms of an original proof, and declares nothing.
-  if request.olean.isSome && !(ids.isEmpty && (parsed.stx.find? (·.isOfKind ``guardMsgsCmd)).isSome) then
+  if request.olean.isSome then
     if let some error := (← finish state)[0]? then throw (← Problem.of error).message
-  let isStubbed (found : CardSyntax) := cards.any fun card => card.given.isNone && card.name == toString found.name
+  let isStubbed (found : CardSyntax) := cards.any fun card => card.given.isNone && card.written == toString found.name
   return {
     stub, state, cards := progress.cards ++ cards, failures := progress.failures
+    ids := progress.ids ++ ids.filterMap fun id =>
+      if Fingerprint.isGenerated (declaredName (namespaceOf progress.state) id) then declaredName .anonymous id else none
     context := if cards.isEmpty then progress.context.after stub parsed.stx state else progress.context
     comments := commentsIn file (parserContext state) parsed.stx progress.comments
     digests := progress.digests ++ (partsOf parsed.stx).map fun part =>
       Hygiene.digest part ((cardsIn (namespaceOf progress.state) part).filter isStubbed) }
+
+/-- The theorem that a command made of the card `written`. A test of Lean's errors makes none. -/
+private def realName? (before after : Environment) (written : Name) (axiomName : Name) : Option Name :=
+  if isDeclared after written && !isDeclared before written then written else do
+  let made := (localConstants after).filter fun info =>
+    info matches .thmInfo _ && !(before.setExporting false).contains info.name
+  let info ← made.find? (·.getUsedConstantsAsSet.contains axiomName) <|>
+    made.find? (·.name.componentsRev.head? == written.componentsRev.head?)
+  return privateToUserName info.name
+
+/-- Stubs one command. It runs twice if its cards turn out to have other names than their text suggests. -/
+private def command (request : Request) (file : Input) (progress : Progress) (pos : Nat) (parsed : Parsed)
+    (given? : Name → Option String) : ExceptT String IO Progress := do
+  let texts ← (request.original.mapM (inlined · file progress.state parsed.stx) : IO _)
+  let attempt (name? : Name → Option Name) :=
+    let (text, cards) := rewrite request file progress pos parsed (unpinned parsed.stx ++ texts.getD #[]) name? given?
+    append request progress text cards
+  let before := progress.state.env
+  -- A name that is taken has its axiom already.
+  let guess (written : Name) := if isDeclared before written then written ++ `again else written
+  let guessed ← attempt (guess ·)
+  if request.olean.isNone then return guessed
+  let names := (cardsIn (namespaceOf progress.state) parsed.stx).toList.map fun card =>
+    let axiomName := Name.str request.axiomPrefix.toName (uidOf request.module (guess card.name))
+    (card.name, realName? before guessed.state.env card.name axiomName)
+  if names.all fun (written, real?) => real? == guess written then return guessed
+  attempt fun written => (names.lookup written).join
 
 private partial def commands (request : Request) (file : Input) (lenient : Bool) (progress : Progress) (pos : Nat) :
     ExceptT Problem IO Progress := do
@@ -145,9 +200,7 @@ private partial def commands (request : Request) (file : Input) (lenient : Bool)
   if parsed.stx.isOfKind ``Parser.Command.import then throw { line, message := "`import` must come first" }
   -- Nothing after `#exit` is Lean, so none of it is kept.
   if Parser.isTerminalCommand parsed.stx then return progress
-  let attempt (given? : Name → Option String) :=
-    let (text, cards) := rewrite request file progress pos parsed given?
-    (append request progress text cards).run
+  let attempt (given? : Name → Option String) := (command request file progress pos parsed given?).run
   let mut outcome ← attempt fun name => if request.given.contains (toString name) then some "given" else none
   if let .error message := outcome then
     if lenient && request.placeholder && !(cardsIn .anonymous parsed.stx).isEmpty then
@@ -185,7 +238,8 @@ private def inBestForm (request : Request) (file : Input) (first : Progress) (po
   | _, blank => return blank
 
 private def build (request : Request) : ExceptT Problem IO Json := do
-  let file := input request.source (toString request.module)
+  let file := input request.source request.file
+  IO.Process.setCurrentDir request.folder
   let original ← ExceptT.mk (parseHeader file)
   let stub := stubHeader request original
   let header ← ExceptT.mk (parseHeader (input stub))
@@ -204,8 +258,7 @@ private def build (request : Request) : ExceptT Problem IO Json := do
     ("header", toJson (original.imports.map (importText original))),
     ("digests", toJson done.digests),
     ("comments", toJson done.comments),
-    ("written", toJson (writtenConstants done.state.env)),
-    ("constants", toJson (← describe done.state.env request.closure))]
+    ("constants", toJson (← describe done.state.env request.closure done.ids request.axiomPrefix.toName))]
 
 def run (request : Request) : IO Json := do
   match ← (build request).run with
