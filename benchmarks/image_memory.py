@@ -16,7 +16,7 @@ from pathlib import Path
 
 from fluidlean.release.images.assemble import files_of
 from fluidlean.release.leaks.gate import Gate
-from fluidlean.release.leaks.originals import Original, Proof
+from fluidlean.protocols.leaks.originals import Original, Proof
 from fluidlean.release.oci.archive import write_archive
 from fluidlean.release.oci.entries import Entry, tree
 from fluidlean.release.oci.layers import write_layer

@@ -23,7 +23,14 @@ from fluidlean.toolchain.dependencies import Dependencies
 
 # One library has the real corpus's size and depth. Ten of them are the large case.
 MODULES, LEVELS, CARDS = 2655, 100, 38_500
-STAGES = ("protocols.modules.tables:run", "release.gate:search", "release.report:write", "release.gate:run")
+STAGES = (
+    "release.tables:draft",
+    "release.tables:run",
+    "release.gate:search",
+    "release.gate:check",
+    "release.report:write",
+    "release.gate:run",
+)
 COMMANDS = {name: [sys.executable, "-m", "fluidlean.stage", "last.log", name] for name in STAGES} | {
     "diff": fluidlean("diff", "data", "data")
 }

@@ -2,6 +2,6 @@
 
 import sys
 
-from fluidlean.pipeline.stage import run
+from fluidlean.pipeline.stage import main
 
-sys.exit(run(*sys.argv[1:]))
+sys.exit(main(sys.argv[1:]))

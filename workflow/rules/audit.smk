@@ -1,36 +1,18 @@
-"""The original proofs go through the grader, and the stubs are compared with the original."""
-
-
-rule regrade:
-    """Grade the original proofs of a few modules, and keep their citations."""
-    input:
-        "build/work/plan.json",
-        lambda wildcards: [marker(name) for name in plan()[wildcards.job]["after"]],
-    output:
-        touch("build/work/jobs/{job,regrade-[0-9]+}.done"),
-    threads: lambda wildcards: plan()[wildcards.job]["threads"]
-    resources:
-        mem_mb=job_memory,
-    priority: job_priority
-    log:
-        "build/logs/jobs/{job,regrade-[0-9]+}.log",
-    benchmark:
-        "build/benchmarks/jobs/{job,regrade-[0-9]+}.tsv"
-    shell:
-        stage("protocols.modules.jobs:regrade", "{wildcards.job}", "{threads}")
+"""Further checks of the original proofs and of the stubs."""
 
 
 rule alone:
-    """Grade a sample of the original proofs, each with every other card as a placeholder."""
+    """Grade a sample of the graded cards' proofs, each with every other card as a placeholder."""
     input:
-        jobs_of("regrade"),
-        jobs_of("stub"),
+        hashes("mend"),
         code("audit/alone"),
+        whole("alone"),
     output:
+        hashes("alone"),
         "build/results/alone.json",
     params:
-        key=BUILD.settings["audit"]["alone"],
-    threads: all_cores
+        key=key("audit.alone", "exclude", "split.variant_suffixes"),
+    threads: all_cores if BUILD.settings["audit"]["alone"] else 1
     resources:
         mem_mb=memory(),
     log:
@@ -44,10 +26,13 @@ rule alone:
 rule compare_upstream:
     """Build the untouched repository, and compare every statement and definition with the stubs'."""
     input:
-        jobs_of("stub"),
+        hashes("source"),
+        hashes("mend"),
+        hashes("gate"),
         code("audit/upstream"),
+        whole("upstream"),
     output:
-        touch("build/work/upstream.done"),
+        hashes("upstream"),
     threads: all_cores
     resources:
         mem_mb=memory(),
@@ -56,10 +41,9 @@ rule compare_upstream:
     benchmark:
         "build/benchmarks/upstream.tsv"
     shell:
-        stage("audit.upstream:run", "{threads}")
+        stage("audit.upstream:run", "{threads}", also=["build/results/upstream.json"])
 
 
 rule upstream:
     input:
-        "build/work/published.json",
-        "build/work/upstream.done",
+        hashes("upstream"),

@@ -1,26 +1,26 @@
-"""What every rule shares: the settings, the folder's lock, and how a stage is run."""
+"""What every rule shares: the settings, the lists of hashes, and how a stage is run. Parsing writes nothing."""
 
 import os
 import shlex
 import sys
+from functools import cache, reduce
 from pathlib import Path
 
 import yaml
 
-from fluidlean.pipeline import config as configs
-from fluidlean.pipeline import launch
-from fluidlean.core import locks
-from fluidlean.pipeline import markers
-from fluidlean.pipeline import progress
-from fluidlean.core import shipped
-from fluidlean.pipeline import stage as stages
+from fluidlean import protocols
+from fluidlean.core import locks, machine, shipped
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
-from fluidlean.core.files import key_of
-from fluidlean.grader.tool import MB
-from fluidlean.core.shipped import code
+from fluidlean.core.files import key_of, stored
+from fluidlean.pipeline import config as configs
+from fluidlean.pipeline import launch, progress
+from fluidlean.pipeline import stage as stages
+from fluidlean.pipeline.hashes import Lists
+from fluidlean.pipeline.hashes import path as hashes
 
 LAUNCHED = locks.HELD in os.environ
+CLUSTER_SHARDS = 32
 
 if workflow.is_main_process:
     chosen = os.environ.get(launch.CONFIG) or [shipped.HOME / "config" / "config.yaml", *workflow.overwrite_configfiles][-1]
@@ -30,42 +30,70 @@ if workflow.is_main_process:
         overrides["jobs"] = {name: yaml.safe_load(str(value)) for name, value in overrides["jobs"].items()}
     try:
         settings = configs.load(Path(chosen), overrides)
-        held = LAUNCHED or locks.hold_folder(Path.cwd())
     except InputError as error:
         raise WorkflowError(str(error)) from None
+    if settings["jobs"].get("shards") is None:
+        settings["jobs"]["shards"] = 0 if workflow.local_exec else CLUSTER_SHARDS
     started_in = Path(os.environ.get(launch.STARTED_IN, workflow.workdir_init))
     BUILD = Build(Path.cwd(), settings, Path(chosen).resolve().parent, started_in)
-    markers.forget_broken(BUILD)
 else:
     BUILD = Build.open(Path.cwd())
 
 JOBS = BUILD.settings["jobs"]
+PROTOCOL = protocols.stages_of(BUILD)
+LISTS = Lists(BUILD.root)
+# Without its records Snakemake cannot tell what a changed setting outdates, and stages read the saved settings.
+FORGOTTEN = not (any(Path(".snakemake/metadata").glob("*")) and stored(Path("build/settings.json")))
 
 if workflow.is_main_process and workflow.local_exec and "mem_mb" not in workflow.global_resources:
-    workflow.register_resource("mem_mb", os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MB * 9 // 10)
+    workflow.register_resource("mem_mb", machine.memory_mb() * 9 // 10)
+
+
+wildcard_constraints:
+    shard=r"\d+",
 
 
 # On a cluster these stay on the submitting node, because they need the network or take seconds.
-localrules: report, gate, papers, images
-
-if BUILD.settings["protocol"] == "blueprint":
-
-    localrules: sources, environments
-
-else:
-
-    localrules: clone, toolchain, project, names
+localrules: source, toolchain, project, names, check, report, gate, papers, images
 
 
-def key(*sections):
-    """Changes with these sections of the config."""
-    return key_of([BUILD.settings.get(section) for section in sections])
+code = cache(shipped.code)
+GRADER = ("core", "grader", "scoring", "briefing")
+OWN = f"protocols/{BUILD.settings['protocol']}"
 
 
-def stage(function, *arguments):
-    """The command that runs `function` of the package, with its output in the rule's log."""
+@cache
+def damage(job):
+    return workflow.is_main_process and (BUILD.root / hashes("source")).parent.exists() and (FORGOTTEN or LISTS.damage(job))
+
+
+def whole(job, again=False):
+    """An input that adds no file. It forces the job if a file of its list is lost or changed, or if `again`."""
+
+    def check(wildcards):
+        name = job.format(**wildcards)
+        if again or damage(name):
+            # As --forcerun does, which would also make the job a target.
+            workflow.dag.forcefiles.add(hashes(name))
+        return []
+
+    return check
+
+
+def key(*names):
+    """Changes with these keys of the config."""
+    return key_of([reduce(lambda section, part: section.get(part), name.split("."), BUILD.settings) for name in names])
+
+
+def stage(function, *arguments, also=(), reuses=False):
+    """The command that runs `function` of the package, and lists its outputs and the folders in `also`."""
     python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
-    return f"{python} -P -m fluidlean.stage {{log:q}} {function} {' '.join(arguments)} > {{log:q}} 2>&1"
+    words = [python, "-P -m fluidlean.stage {log:q}", function, *arguments, "--threads {threads}"]
+    return " ".join([*words, *["--reuses"] * reuses, "--writes {output:q}", *also, "> {log:q} 2>&1"])
+
+
+def protocol_stage(name, *arguments, **options):
+    return stage(f"protocols.{BUILD.settings['protocol']}.stages:{name}", *arguments, **options)
 
 
 def memory(processes=None):
@@ -76,17 +104,24 @@ def memory(processes=None):
 def all_cores(wildcards):
     """For a stage that runs one Lean in each thread: as many as the cores and the memory allow."""
     if not workflow.local_exec or "mem_mb" not in workflow.global_resources:
-        return JOBS["large_module_threads"]
+        return max(JOBS["threads"], JOBS["large_module_threads"])
     return max(1, min(workflow.cores, workflow.global_resources["mem_mb"].value // JOBS["memory_mb"]))
 
 
 onstart:
+    global HELD
+    try:
+        HELD = LAUNCHED or locks.hold_folder(BUILD.root)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+    os.environ[stages.RETRIES] = "1"
     BUILD.save()
+    LISTS.restore_spares()
     stages.clear_failures(BUILD.root)
 
 
 onsuccess:
-    if not LAUNCHED and markers.holds(BUILD, "published.json"):
+    if not LAUNCHED and launch.is_published(BUILD.root):
         print(progress.summary(BUILD.root))
 
 

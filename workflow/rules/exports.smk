@@ -1,46 +1,33 @@
 """The published dataset in the formats that trainers read."""
 
-EXPORT_CODE = code("release/exports", "release/leaks", "release/credit", "grader", "scoring", "briefing", "core")
+# Each format, and what it needs besides the published dataset.
+FORMATS = {"parquet": [], "harbor": [hashes("images")], "proofs": [hashes("mend")]}
 
+for form, needs in FORMATS.items():
 
-rule parquet:
-    """Write the Parquet tables and their dataset card."""
-    input:
-        "build/work/published.json",
-        EXPORT_CODE,
-    output:
-        update("build/exports/parquet/README.md"),
-    params:
-        key=key("exports", "leaks"),
-    resources:
-        mem_mb=memory(1),
-    log:
-        "build/logs/parquet.log",
-    benchmark:
-        "build/benchmarks/parquet.tsv"
-    shell:
-        stage("release.exports.parquet:write")
-
-
-rule harbor:
-    """Write a Harbor folder for each task."""
-    input:
-        "build/images/images.json",
-        EXPORT_CODE,
-    output:
-        update("build/exports/harbor/README.md"),
-    params:
-        key=key("exports", "leaks", "serve"),
-    resources:
-        mem_mb=memory(1),
-    log:
-        "build/logs/harbor.log",
-    benchmark:
-        "build/benchmarks/harbor.tsv"
-    shell:
-        stage("release.exports.harbor:write")
+    rule:
+        """Write one format, search it for leaks, and only then put it in place."""
+        name:
+            form
+        input:
+            hashes("gate"),
+            needs,
+            code("release/exports", "release/leaks", "release/credit", "protocols/leaks", *GRADER),
+            whole(form),
+        output:
+            hashes(form),
+        params:
+            key=key("exports", "leaks", "serve"),
+        resources:
+            mem_mb=memory(1),
+        log:
+            f"build/logs/{form}.log",
+        benchmark:
+            f"build/benchmarks/{form}.tsv"
+        shell:
+            stage(f"release.exports.{form}:write", also=[f"build/exports/{form}"])
 
 
 rule exports:
     input:
-        expand("build/exports/{format}/README.md", format=BUILD.settings["exports"]["formats"]),
+        [hashes(form) for form in BUILD.settings["exports"]["formats"]],

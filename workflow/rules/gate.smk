@@ -1,12 +1,17 @@
 """The gate is the only rule that touches data/, which is no output, since Snakemake removes those before a job."""
 
+EVIDENCE = expand("build/results/{name}.json", name=["regrade", "alone", "baseline", "cheat_ladder", "leaks"])
+
 
 rule leaks:
     """Search the staged data for original proofs."""
     input:
-        "build/work/data/manifest.json",
-        code("release/leaks"),
+        hashes("tables"),
+        hashes("mend"),
+        code("release/leaks", "protocols/leaks"),
+        whole("leaks"),
     output:
+        hashes("leaks"),
         "build/results/leaks.json",
     params:
         key=key("leaks"),
@@ -20,20 +25,60 @@ rule leaks:
         stage("release.gate:search")
 
 
-rule gate:
-    """Check the audit, the schemas and the leak search, then swap the staged data in."""
+rule check:
+    """Decide each of the gate's checks. A failed one stops the gate and not this rule."""
     input:
-        "build/work/data/manifest.json",
-        "build/work/workspace.json",
-        "build/results/regrade.json",
-        "build/results/cheat_ladder.json",
-        "build/results/leaks.json",
-        "build/results/report.html",
-        code("release/gate", "release/verify", "release/publish"),
+        hashes("tables"),
+        EVIDENCE,
+        code("release/gate", "release/checks", "release/facts"),
+        whole("check"),
     output:
-        "build/work/published.json",
+        hashes("check"),
+        "build/results/gate.json",
     params:
         key=key("expect", "audit"),
+    log:
+        "build/logs/check.log",
+    benchmark:
+        "build/benchmarks/check.tsv"
+    shell:
+        stage("release.gate:check")
+
+
+rule report:
+    """Describe the staged data and its audit. It comes before the gate, so a refused build has one too."""
+    input:
+        hashes("tables"),
+        EVIDENCE,
+        "build/results/gate.json",
+        "build/results/timings.json",
+        code("release/report", "release/facts", "release/dataset"),
+        whole("report"),
+    output:
+        hashes("report"),
+        "build/results/report.html",
+        "build/results/summary.txt",
+    log:
+        "build/logs/report.log",
+    benchmark:
+        "build/benchmarks/report.tsv"
+    shell:
+        stage("release.report:write")
+
+
+rule gate:
+    """If every check has passed and the files follow their schemas, swap the staged data in."""
+    input:
+        hashes("tables"),
+        hashes("draft"),
+        hashes("workspace"),
+        "build/results/gate.json",
+        "build/results/report.html",
+        code("release/gate", "release/verify", "release/publish"),
+        whole("gate"),
+    output:
+        hashes("gate"),
+        "build/work/published.json",
     resources:
         mem_mb=memory(2),
     log:
@@ -41,4 +86,4 @@ rule gate:
     benchmark:
         "build/benchmarks/gate.tsv"
     shell:
-        stage("release.gate:run")
+        stage("pipeline.steps:gate")

@@ -3,17 +3,15 @@
 from fluidlean.release import papers as paper_files
 from fluidlean.release.images import paths as image_paths
 
-if workflow.is_main_process:
-    image_paths.forget_missing(BUILD)
-    paper_files.forget_missing(BUILD)
-
 
 rule papers:
     """Fetch the papers, check them and extract their text. A wrong one fails before the long stages."""
     input:
         paper_files.local_files(BUILD),
         code("release/papers"),
+        whole("papers"),
     output:
+        hashes("papers"),
         "build/work/papers.json",
     params:
         key=key("papers"),
@@ -24,17 +22,19 @@ rule papers:
     benchmark:
         "build/benchmarks/papers.tsv"
     shell:
-        stage("release.papers:write")
+        stage("release.papers:write", also=["build/papers"])
 
 
 rule images:
     """Stack the layers, search them for leaks, and write a tarball for each corpus."""
     input:
-        "build/work/published.json",
-        rules.papers.output,
+        hashes("gate"),
+        hashes("papers"),
         image_paths.local_base_files(BUILD),
-        code("release/images", "release/oci", "release/leaks", "release/credit", "grader", "scoring", "briefing", "core"),
+        code("release/images", "release/oci", "release/leaks", "release/credit", "protocols/leaks", "cli", *GRADER),
+        whole("images"),
     output:
+        hashes("images"),
         "build/images/images.json",
     params:
         key=key("images", "exports", "leaks"),
@@ -46,4 +46,4 @@ rule images:
     benchmark:
         "build/benchmarks/images.tsv"
     shell:
-        stage("release.images.assemble:write")
+        stage("release.images.assemble:write", also=["build/images", "build/work/layers"], reuses=True)

@@ -1,15 +1,16 @@
 """The cheat ladder: the grader must refuse every cheat, each for its own reason, and credit every control."""
 
-LADDER_CODE = code(*(f"audit/ladder{part}" for part in ("", "_corpus", "_report", "_run", "_rung")), "grader", "scoring", "briefing", "core")
+LADDER_CODE = code("audit", "protocols", *GRADER)
 
 
 rule ladder_fixed:
-    """Climb the fixed rungs on the corpus's toolchain, so that a broken set-up fails before the long stages."""
+    """Climb the fixed rungs on each toolchain, so that a broken set-up fails before the long stages."""
     input:
-        "build/work/toolchain.json",
-        code("audit/rungs", "audit/fixture", "protocols/modules/inline"),
+        hashes("toolchain"),
         LADDER_CODE,
+        whole("ladder_fixed"),
     output:
+        hashes("ladder_fixed"),
         "build/work/ladder/fixed.json",
     params:
         key=key("grading"),
@@ -25,13 +26,15 @@ rule ladder_fixed:
 
 
 rule ladder_corpus:
-    """Climb rungs made from the corpus's own modules, and report. The gate stops at a wrong one."""
+    """Climb rungs made from the corpus's own cards, and report. The gate stops at a wrong one."""
     input:
         "build/work/ladder/fixed.json",
-        "build/work/workspace.json",
-        "build/work/data/manifest.json",
+        hashes("workspace"),
+        hashes("draft"),
         LADDER_CODE,
+        whole("ladder_corpus"),
     output:
+        hashes("ladder_corpus"),
         "build/results/cheat_ladder.txt",
         "build/results/cheat_ladder.json",
     params:

@@ -1,33 +1,35 @@
-"""From a URL and a commit to a list of modules, with their toolchain and dependencies."""
-
-from fluidlean.toolchain import source
+"""From the config to the corpus, its toolchain and its dependencies."""
 
 
-rule clone:
-    """Clone the commit."""
+rule source:
+    """Clone the commit, or read the snapshot."""
     input:
-        code("toolchain/source", "toolchain/bundled", "toolchain/ImportSpans.lean", "sample"),
+        code(OWN, "toolchain", "sample"),
+        whole("source"),
     output:
-        "build/work/source.json",
+        hashes("source"),
     params:
-        key=source.fingerprint(BUILD) if workflow.is_main_process else None,
+        key=key(*PROTOCOL.SETTINGS["source"]),
+        revision=PROTOCOL.fingerprint(BUILD) if workflow.is_main_process else None,
     log:
-        "build/logs/clone.log",
+        "build/logs/source.log",
     benchmark:
-        "build/benchmarks/clone.tsv"
+        "build/benchmarks/source.tsv"
     shell:
-        stage("toolchain.source:run")
+        protocol_stage("source")
 
 
 rule toolchain:
-    """Find or install the repository's Lean and the sandbox, and compile our tool."""
+    """Find or install the corpus's Lean and the sandbox, and compile our tool."""
     input:
-        "build/work/source.json",
-        code("toolchain/toolchain", "lean"),
+        hashes("source"),
+        code("toolchain", "lean"),
+        whole("toolchain"),
     output:
-        "build/work/toolchain.json",
+        hashes("toolchain"),
     params:
-        key=key_of(str(BUILD.cache), BUILD.settings["grading"]["sandbox"]),
+        key=key("grading.sandbox"),
+        cache=str(BUILD.cache),
     threads: all_cores
     resources:
         mem_mb=memory(),
@@ -36,19 +38,20 @@ rule toolchain:
     benchmark:
         "build/benchmarks/toolchain.tsv"
     shell:
-        stage("toolchain.toolchain:run")
+        protocol_stage("toolchain")
 
 
 rule project:
     """Fetch and build the dependencies, and ask Lake for the modules and their options."""
     input:
-        "build/work/source.json",
-        "build/work/toolchain.json",
-        code("protocols/modules/project", "toolchain/lakefile", "toolchain/dependencies"),
+        hashes("source"),
+        hashes("toolchain"),
+        code("protocols", "toolchain"),
+        whole("project"),
     output:
-        "build/work/project.json",
+        hashes("project"),
     params:
-        key=key("libraries", "grading"),
+        key=key(*PROTOCOL.SETTINGS["project"]),
     threads: all_cores
     resources:
         mem_mb=memory(),
@@ -58,21 +61,22 @@ rule project:
     benchmark:
         "build/benchmarks/project.tsv"
     shell:
-        stage("protocols.modules.project:run")
+        protocol_stage("project", reuses=True)
 
 
 rule names:
     """Check the config's module names, before the long stages."""
     input:
-        "build/work/project.json",
+        hashes("project"),
+        whole("names"),
     output:
-        touch("build/work/names.done"),
+        hashes("names"),
     params:
-        key=key("closures", "split", "leaks"),
+        key=key(*PROTOCOL.SETTINGS["names"]),
     priority: 1
     log:
         "build/logs/names.log",
     benchmark:
         "build/benchmarks/names.tsv"
     shell:
-        stage("protocols.modules.names:run")
+        protocol_stage("names")

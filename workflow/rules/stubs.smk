@@ -1,85 +1,80 @@
-"""The plan of jobs, the stubs, and the workspace that is made of them."""
+"""The stubs, the re-grade of the original proofs, and the workspace."""
 
-from functools import lru_cache
-
-from fluidlean.core.files import read_json
-
-
-@lru_cache(maxsize=1)
-def read_plan(modified):
-    return read_json(BUILD.work / "plan.json")
+REGRADES = [hashes(f"regrade-{shard}") for shard in range(PROTOCOL.shards(BUILD))]
+# A busy machine may be to blame for a miss, so after the gate has refused one the same command grades it again.
+AGAIN = not Path(hashes("gate")).exists() and any(
+    row.get("reason") in ("timeout", "memory") for row in (stored(BUILD.results / "regrade.json") or {"cards": []})["cards"]
+)
 
 
-def plan():
-    """The jobs by name. Until they are known, Snakemake puts off whatever asks."""
-    if workflow.is_main_process:
-        checkpoints.plan.get()
-    return read_plan((BUILD.work / "plan.json").stat().st_mtime_ns)
-
-
-def marker(job):
-    return f"build/work/jobs/{job}.done"
-
-
-def jobs_of(kind):
-    return lambda wildcards: ["build/work/plan.json", *(marker(job) for job in plan() if job.startswith(kind))]
-
-
-def job_memory(wildcards, attempt):
-    return plan()[wildcards.job]["memory_mb"] * attempt
-
-
-def job_priority(wildcards, input, attempt):
-    return plan()[wildcards.job]["priority"]
-
-
-checkpoint plan:
-    """Find the modules whose stubs or grades are out of date, and group them into jobs."""
+rule stubs:
+    """Replace the proofs and compile the pristine .oleans. Without shards, re-grade each module too."""
     input:
-        "build/work/project.json",
-        "build/work/toolchain.json",
-        "build/work/ladder/fixed.json",
-        code("protocols", "toolchain", "grader", "scoring", "briefing", "core", "protocols/modules/regrade", "release/leaks"),
+        hashes("project"),
+        hashes("toolchain"),
+        ancient([hashes("ladder_fixed"), hashes("names")]),
+        code("protocols", "toolchain", *GRADER),
+        whole("stubs", AGAIN),
     output:
-        "build/work/plan.json",
+        hashes("stubs"),
     params:
-        key=key("grading", "given", "leaks", "jobs"),
+        key=key(*PROTOCOL.SETTINGS["stubs"]),
     threads: all_cores
     resources:
         mem_mb=memory(),
     log:
-        "build/logs/plan.log",
+        "build/logs/stubs.log",
     benchmark:
-        "build/benchmarks/plan.tsv"
+        "build/benchmarks/stubs.tsv"
     shell:
-        stage("protocols.modules.plan:run", "{threads}")
+        protocol_stage("stubs", "{threads}", reuses=True)
 
 
-rule stub:
-    """Replace the proofs of a few modules, and compile the pristine .oleans."""
+rule regrade:
+    """Send a share of the original proofs through the grader that ships."""
     input:
-        "build/work/plan.json",
-        lambda wildcards: [marker(name) for name in plan()[wildcards.job]["after"]],
+        hashes("stubs"),
+        whole("regrade-{shard}"),
     output:
-        touch("build/work/jobs/{job,stub-[0-9]+}.done"),
-    threads: lambda wildcards: plan()[wildcards.job]["threads"]
+        hashes("regrade-{shard}"),
+    threads: all_cores if workflow.local_exec else JOBS["threads"]
     resources:
-        mem_mb=job_memory,
-    priority: job_priority
+        mem_mb=memory(),
     log:
-        "build/logs/jobs/{job,stub-[0-9]+}.log",
+        "build/logs/regrade-{shard}.log",
     benchmark:
-        "build/benchmarks/jobs/{job,stub-[0-9]+}.tsv"
+        "build/benchmarks/regrade-{shard}.tsv"
     shell:
-        stage("protocols.modules.jobs:stub", "{wildcards.job}", "{threads}")
+        protocol_stage("regrade", "{wildcards.shard}", "{threads}", reuses=True)
+
+
+rule mend:
+    """Give back the proofs that other modules need, and redo what that changes."""
+    input:
+        hashes("stubs"),
+        REGRADES,
+        whole("mend"),
+    output:
+        hashes("mend"),
+    threads: all_cores
+    resources:
+        mem_mb=memory(),
+    log:
+        "build/logs/mend.log",
+    benchmark:
+        "build/benchmarks/mend.tsv"
+    shell:
+        protocol_stage("mend", "{threads}")
 
 
 rule workspace:
     """Make the prebuilt Lake project from which workspaces are copied."""
     input:
-        jobs_of("stub"),
+        hashes("mend"),
+        whole("workspace"),
     output:
-        "build/work/workspace.json",
+        hashes("workspace"),
+    threads: 4
     resources:
         mem_mb=memory(2),
     log:
@@ -87,4 +82,4 @@ rule workspace:
     benchmark:
         "build/benchmarks/workspace.tsv"
     shell:
-        stage("protocols.modules.workspace:run")
+        protocol_stage("workspace", reuses=True)

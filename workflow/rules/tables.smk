@@ -1,22 +1,74 @@
 """From the stubs and the re-grade to the files of data/."""
 
+from fluidlean.audit import baseline
 from fluidlean.release.files import LOCAL
 
+SHAPING = [section for section in BUILD.settings if section not in LOCAL]
+TABLES_CODE = code("protocols", *(f"release/{part}" for part in ("tables", "files", "repeats", "dataset")))
 
-rule tables:
-    """Work out heights, the split and the tasks, and stage the next data/."""
+
+rule draft:
+    """Work out heights, the split and the tasks, and finish the kit."""
     input:
-        jobs_of("regrade"),
-        jobs_of("stub"),
-        "build/work/names.done",
+        hashes("source"),
+        hashes("names"),
+        hashes("mend"),
+        hashes("workspace"),
         "build/results/alone.json",
-        code("protocols", "toolchain", "protocols/modules/tables", "release/files"),
+        TABLES_CODE,
+        whole("draft"),
     output:
-        "build/work/data/manifest.json",
+        hashes("draft"),
+        "build/work/draft/manifest.json",
         "build/results/regrade.json",
         "build/results/timings.json",
     params:
-        key=key(*(section for section in BUILD.settings if section not in LOCAL)),
+        key=key(*(section for section in SHAPING if section != "baseline")),
+    resources:
+        mem_mb=memory(2),
+    log:
+        "build/logs/draft.log",
+    benchmark:
+        "build/benchmarks/draft.tsv"
+    shell:
+        stage("release.tables:draft", also=["build/work/draft", "build/work/kit"])
+
+
+rule baseline:
+    """Try the stock tactics on a share of the cards."""
+    input:
+        hashes("draft"),
+        code("audit/baseline", *GRADER),
+        whole("baseline-{shard}"),
+    output:
+        hashes("baseline-{shard}"),
+        "build/work/baseline/shard-{shard}.json",
+    params:
+        key=key("baseline", "grading"),
+    threads: all_cores
+    resources:
+        mem_mb=memory(),
+    log:
+        "build/logs/baseline-{shard}.log",
+    benchmark:
+        "build/benchmarks/baseline-{shard}.tsv"
+    shell:
+        stage("audit.baseline:run", "{wildcards.shard}", "{threads}")
+
+
+rule tables:
+    """Stage the next data/."""
+    input:
+        hashes("draft"),
+        expand("build/work/baseline/shard-{shard}.json", shard=range(baseline.shards(BUILD.settings))),
+        TABLES_CODE,
+        whole("tables"),
+    output:
+        hashes("tables"),
+        "build/work/data/manifest.json",
+        "build/results/baseline.json",
+    params:
+        key=key(*SHAPING),
     resources:
         mem_mb=memory(2),
     log:
@@ -24,4 +76,4 @@ rule tables:
     benchmark:
         "build/benchmarks/tables.tsv"
     shell:
-        stage("protocols.modules.tables:run")
+        stage("release.tables:run", also=["build/work/data"])

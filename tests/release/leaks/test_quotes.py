@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fluidlean.release.leaks import pieces
-from fluidlean.release.leaks.originals import Original, Proof
-from fluidlean.release.leaks.quotes import Secrets, quoting_comments
+from fluidlean.protocols.leaks.originals import Original, Proof
+from fluidlean.protocols.leaks.quotes import Secrets, quoting_comments
 
 HOLE = ":= by nse_card_axiom NSECard.c1"
 STEPS = "have key : ‖u t‖ ≤ C * energy u 0 := gronwall_bound hu hC\n  exact le_trans key (mul_le_mul_left hC)"

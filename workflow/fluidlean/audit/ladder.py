@@ -1,9 +1,9 @@
 """The ladder's two stages: fixed rungs on a fixture, then rungs made from the corpus."""
 
-import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from fluidlean.audit import ladder_corpus, ladder_report
@@ -15,35 +15,49 @@ from fluidlean.core.errors import Fault
 from fluidlean.core.files import key_of, key_of_files, read_json, stored, write_json
 from fluidlean.core.locks import lock
 from fluidlean.grader.kit import Kit
-from fluidlean.protocols.modules import inline
+from fluidlean.protocols import Fixture, audit_of
 from fluidlean.scoring.grade import grade, grader_key, verdict_key
-from fluidlean.toolchain.toolchain import Toolchain
 
 HERE = Path(__file__).parent
 FIXTURE, RUNGS = HERE / "fixture", HERE / "rungs"
 # What the fixed rungs count on, whatever the corpus allows.
-FIXTURE_GRADING = {"extra_imports": ["Lean", "Std"], "axioms": ["propext", "Classical.choice", "Quot.sound"]}
-FIXTURE_CLOSURE = {"closure/Ladder.Top": ["Ladder.Base", "Ladder.Main", "Ladder.Top"]}
+FIXTURE_GRADING = {
+    "extra_imports": ["Lean", "Std"],
+    "axioms": ["propext", "Classical.choice", "Quot.sound"],
+    "options": [],
+}
 
 
-def fixed(build: Build, threads: str = "1") -> None:
-    """Fails at once if a rung is wrong."""
-    folder = build.work / "ladder"
-    base = key_of(
-        Toolchain.load(build).key,
-        grader_key(),
-        build.settings["grading"] | FIXTURE_GRADING,
-        key_of_files([Path(inline.__file__), *(path for path in FIXTURE.rglob("*") if path.is_file())]),
+def fixtures(build: Build) -> list[Fixture]:
+    """One for each toolchain of the build, under its limits."""
+    grading = build.settings["grading"] | FIXTURE_GRADING
+    return list(audit_of(build).fixtures(replace(build, settings=build.settings | {"grading": grading})))
+
+
+def fixture_kit(build: Build, root: Path) -> Kit:
+    """The kit that the fixed rungs edit on the build's first toolchain, made anew under `root`."""
+    return fixtures(build)[0].make(root)
+
+
+def _climb_fixture(build: Build, fixture: Fixture, threads: int) -> list[Outcome]:
+    grading = build.settings["grading"] | FIXTURE_GRADING
+    key = key_of(fixture.key, grader_key(), grading)
+    return climb_cached(
+        [(rung, key) for rung in load(fixture.rungs)],
+        lambda: fixture_bench(fixture.make(build.work / "ladder" / "fixture"), grading["sandbox"]),
+        build.cache / "rungs",
+        threads,
     )
 
-    def bench() -> Bench:
-        return fixture_bench(fixture_kit(build, folder / "fixture"), build.settings["grading"]["sandbox"])
 
-    outcomes = climb_cached(load(RUNGS), lambda _: base, bench, build.cache / "rungs", int(threads))
-    conclude_fixed(build, outcomes)
-
-
-def conclude_fixed(build: Build, outcomes: Sequence[Outcome]) -> None:
+def fixed(build: Build, threads: int = 1) -> None:
+    """Fails at once if a rung is wrong."""
+    every = fixtures(build)
+    outcomes = [
+        replace(outcome, name=f"{outcome.name} on {fixture.toolchain}") if len(every) > 1 else outcome
+        for fixture in every
+        for outcome in _climb_fixture(build, fixture, threads)
+    ]
     if wrong := [outcome for outcome in outcomes if outcome.faults]:
         ladder_report.write(build.results, outcomes)
         raise Fault(
@@ -53,32 +67,17 @@ def conclude_fixed(build: Build, outcomes: Sequence[Outcome]) -> None:
     write_json(build.work / "ladder" / "fixed.json", [asdict(outcome) for outcome in outcomes])
 
 
-def corpus(build: Build, threads: str = "1") -> None:
+def corpus(build: Build, threads: int = 1) -> None:
     """Writes the report on all rungs, right or wrong."""
-    folder, kit, sandbox = build.work / "ladder", Kit(build.kit), build.settings["grading"]["sandbox"]
-    # These rungs write the one file that is graded. A whole workspace may hold gigabytes.
-    bench = Bench(lambda _, out: out.mkdir(), grader_of(kit, sandbox), {})
-    outcomes = climb_cached(
-        ladder_corpus.rungs(build, kit),
-        lambda rung: verdict_key(kit, kit.module(rung.task).key, sandbox),
-        lambda: bench,
-        folder / "cache",
-        int(threads),
-    )
-    ladder_report.write(
-        build.results, [Outcome(**row) for row in read_json(folder / "fixed.json")] + outcomes
-    )
-
-
-def fixture_kit(build: Build, root: Path) -> Kit:
-    """The kit that the fixed rungs edit, made anew under `root` with the build's toolchain and limits."""
-    grading = build.settings["grading"] | FIXTURE_GRADING
-    shutil.rmtree(root, ignore_errors=True)
-    own = replace(build, settings=build.settings | {"grading": grading})
-    kit = inline.small_kit(own, FIXTURE, ["Ladder"], root)
-    index = kit.read("tasks.json")
-    write_json(kit.root / "tasks.json", index | {"tasks": index["tasks"] | FIXTURE_CLOSURE})
-    return Kit(kit.root)
+    folder, sandbox = build.work / "ladder", build.settings["grading"]["sandbox"]
+    outcomes = [Outcome(**row) for row in read_json(folder / "fixed.json")]
+    for part in Kit(build.kit).parts():
+        trials = ladder_corpus.chosen(build, part)
+        rungs = [(ladder_corpus.rung(each), verdict_key(part, each.key, sandbox)) for each in trials]
+        # These rungs write the one file that is graded. A whole workspace may hold gigabytes.
+        bench = partial(Bench, lambda _, out: out.mkdir(), grader_of(part, sandbox), {})
+        outcomes += climb_cached(rungs, bench, folder / "cache", threads)
+    ladder_report.write(build.results, outcomes)
 
 
 def fixture_bench(kit: Kit, sandbox: bool = True) -> Bench:
@@ -91,7 +90,8 @@ def fixture_bench(kit: Kit, sandbox: bool = True) -> Bench:
         if done.returncode:
             raise ValueError(f"{file} does not compile: {done.stdout}{done.stderr}")
 
-    uids = {card.name: card.uid for module in kit.imports for card in kit.module(module).cards}
+    modules = kit.imports if (kit.root / "imports.json").exists() else {}
+    uids = {card.name: card.uid for module in modules for card in kit.module(module).cards}
     return Bench(
         lambda task, out: write_workspace(kit, task, out), grader_of(kit, sandbox), uids, compile_in_place
     )
@@ -102,8 +102,7 @@ def grader_of(kit: Kit, sandbox: bool) -> Callable[[str, Path, frozenset[str]], 
 
 
 def climb_cached(
-    rungs: Sequence[Rung],
-    setting: Callable[[Rung], str],
+    keyed: Sequence[tuple[Rung, str]],
     bench: Callable[[], Bench],
     cache: Path,
     threads: int,
@@ -113,7 +112,8 @@ def climb_cached(
     Builds may share the folder: the second to ask for the same rungs waits for the first.
     """
     code = key_of_files(HERE.glob("ladder_ru*.py"))
-    paths = {rung.name: cache / f"{key_of(code, setting(rung), asdict(rung))}.json" for rung in rungs}
+    rungs = [rung for rung, _ in keyed]
+    paths = {rung.name: cache / f"{key_of(code, key, asdict(rung))}.json" for rung, key in keyed}
     with lock(cache / f"{key_of([path.name for path in paths.values()])}.lock"):
         found = {name: [Outcome(**row) for row in stored(path) or []] for name, path in paths.items()}
         if due := [rung for rung in rungs if not found[rung.name]]:

@@ -32,16 +32,20 @@ def _compare(build: Build, original: Runtime, stubs: Runtime, module: str) -> li
     ]
 
 
-def run(build: Build, threads: str) -> None:
+def run(build: Build, threads: int) -> None:
+    if build.settings["protocol"] != "modules":
+        raise InputError(
+            "`upstream` compares with a repository's own build, and this config has no repository."
+        )
     toolchain, project = Toolchain.load(build), Project.load(build)
     targets = [f"/{library}" for library in build.settings["libraries"]]
-    cores = {"LEAN_NUM_THREADS": threads}
+    cores = {"LEAN_NUM_THREADS": str(threads)}
     toolchain.lake(build.source, "build", *targets, doing="build the untouched repository", environment=cores)
     search = toolchain.lake(build.source, "env", "printenv", "LEAN_PATH", doing="find the built modules")
     folders = (build.source / Path(folder) for folder in search.splitlines()[-1].split(os.pathsep))
     original = toolchain.runtime(folder for folder in folders if folder.exists())
     stubs = toolchain.runtime([build.kit / "lib", *project.dependencies.lean_path])
-    with ThreadPoolExecutor(int(threads)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         compared = pool.map(lambda module: _compare(build, original, stubs, module), project.modules)
         rows = [row for some in compared for row in some]
     changed = [row for row in rows if not row.pop("same")]

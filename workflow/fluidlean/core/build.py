@@ -1,11 +1,25 @@
 """One build's folder and settings. Every stage takes a Build, and finds its files from it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fluidlean.core.files import read_json, write_json
+
+
+class Written(NamedTuple):
+    """The files and folders that a stage wrote, beyond those that its rule names."""
+
+    paths: Sequence[Path] = ()
+    # Folders that the stage reuses unchecked. One is deleted whole if any of `paths` in it is damaged.
+    units: Sequence[Path] = ()
+
+
+def user_cache() -> Path:
+    user = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "fluidlean"
+    return Path(os.environ.get("FLUIDLEAN_CACHE") or user).expanduser().resolve()
 
 
 @dataclass(frozen=True)
@@ -63,8 +77,5 @@ class Build:
 
     @property
     def cache(self) -> Path:
-        """What builds share: toolchains and the compiled Lean tool."""
-        if self.settings["cache"]:
-            return self.path(self.settings["cache"])
-        user = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "fluidlean"
-        return Path(os.environ.get("FLUIDLEAN_CACHE") or user).expanduser().resolve()
+        """What builds share: toolchains, the compiled Lean tool and the fixed rungs' results."""
+        return self.path(self.settings["cache"]) if self.settings["cache"] else user_cache()

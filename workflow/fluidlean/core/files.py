@@ -13,15 +13,19 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     """Replaces the file in one step, so a crash, another reader and a hard link all see a whole file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
     try:
-        partial.write_bytes(json.dumps(value, ensure_ascii=False, indent=indent).encode() + b"\n")
+        partial.write_bytes(content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    write_bytes(path, json.dumps(value, ensure_ascii=False, indent=indent).encode() + b"\n")
 
 
 def key_of(*parts: Any) -> str:

@@ -4,8 +4,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 PACKAGE = Path(__file__).resolve().parents[1]
 HOME = PACKAGE / "_shipped" if (PACKAGE / "_shipped").exists() else PACKAGE.parents[1]
 SCHEMAS = HOME / "workflow" / "schemas"
@@ -13,6 +11,8 @@ SCHEMAS = HOME / "workflow" / "schemas"
 
 @cache
 def schema(name: str) -> Any:
+    import yaml  # The image reads this module with the standard library alone.
+
     return yaml.safe_load((SCHEMAS / f"{name}.schema.yaml").read_bytes())
 
 

@@ -1,17 +1,23 @@
 """`fluidlean build`: runs the Snakefile in a folder, and shows progress in place of Snakemake's output."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from fluidlean.core import locks, shipped
+import psutil
+
+from fluidlean.core import locks, machine, shipped
 from fluidlean.core.errors import FluidLeanError, InputError
 from fluidlean.core.files import read_json
-from fluidlean.pipeline import config, progress, stage
+from fluidlean.pipeline import config, hashes, progress, stage
+from fluidlean.protocols import tally
 
 CONFIG, STARTED_IN = "FLUIDLEAN_CONFIG", "FLUIDLEAN_STARTED_IN"
 # What the terminal says of each further target.
@@ -22,6 +28,13 @@ TARGETS = {
     "papers": "Papers: {}/papers",
     "upstream": "",
 }
+# Snakemake's options that run no job. It takes any start of a long one, and short ones in a row, as -pn.
+LOOKS = (
+    *("--dry-run", "--dryrun", "--lint", "--dag", "--rulegraph", "--filegraph", "--d3dag", "--summary"),
+    *("--detailed-summary", "--list-rules", "--list-target-rules", "--list-changes", "--list-input-changes"),
+    *("--list-params-changes", "--list-untracked", "--print-compilation", "--help", "--version"),
+)
+LOOKS_SHORT = re.compile(r"-[pkFft]*[nSDlhv]")
 
 
 def _failure(root: Path, log: Path) -> str:
@@ -29,6 +42,14 @@ def _failure(root: Path, log: Path) -> str:
         return f"No space is left on the disk of {root}. Free some, and run the same command.\nLog: {log}"
     lines = [line for line in log.read_text(errors="replace").splitlines() if line.strip()]
     return stage.first_failure(root) or "\n".join(["Snakemake stopped:", *lines[-8:], f"Log: {log}"])
+
+
+def is_published(root: Path) -> bool:
+    """Whether data/ and its summary come from all that was built. After `--until` they may not."""
+    lists = {path.stem: path.stat().st_mtime_ns for path in (root / hashes.FOLDER).glob("*.json")}
+    return "gate" in lists and all(
+        lists.get(job, 0) <= lists["gate"] for job in ("source", "stubs", "report")
+    )
 
 
 def _report(root: Path, targets: Sequence[str]) -> None:
@@ -43,6 +64,23 @@ def _report(root: Path, targets: Sequence[str]) -> None:
         )
 
 
+def only_looks(extra: Sequence[str]) -> bool:
+    """Whether these arguments make Snakemake show something, and run no job."""
+    names = [word.partition("=")[0] for word in extra]
+    return any(
+        LOOKS_SHORT.match(name) or (len(name) > 4 and any(each.startswith(name) for each in LOOKS))
+        for name in names
+    )
+
+
+def _interrupt(process: "subprocess.Popen[bytes]") -> None:
+    """As Ctrl-C would. Snakemake by itself waits for its jobs, and one may have hours to go."""
+    with suppress(psutil.Error):
+        for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+            with suppress(psutil.Error):
+                each.send_signal(signal.SIGINT)
+
+
 def build(root: Path, choice: str, targets: Sequence[str], cores: int | None, extra: Sequence[str]) -> None:
     path = config.locate(choice)
     config.load(path)  # A wrong config stops here, before anything is written.
@@ -51,21 +89,29 @@ def build(root: Path, choice: str, targets: Sequence[str], cores: int | None, ex
     root = root.resolve()
     log = root / "build" / "logs" / "snakemake.log"
     command = [sys.executable, "-m", "snakemake", *targets, "--snakefile", str(shipped.HOME / "Snakefile")]
-    command += ["--directory", str(root), "--cores", str(cores or "all"), *extra]
+    command += ["--directory", str(root), "--cores", str(cores or machine.cores()), *extra]
+    # This is $TMPDIR, made absolute, unless nothing can be written there.
+    environment = os.environ | {
+        CONFIG: str(path),
+        STARTED_IN: str(Path.cwd()),
+        "TMPDIR": tempfile.gettempdir(),
+    }
+    if only_looks(extra):
+        if subprocess.run(command, env=environment, check=False).returncode:
+            raise FluidLeanError("Snakemake ended with the complaint above.")
+        return
     with locks.hold_folder(root) as held:
         stage.clear_failures(root)
+        tally.clear(root)
         log.parent.mkdir(exist_ok=True)
-        environment = os.environ | {CONFIG: str(path), STARTED_IN: str(Path.cwd()), locks.HELD: "1"}
-        # What the user asks of Snakemake, such as a dry run, comes on standard output.
+        environment[locks.HELD] = "1"
         with (
             log.open("wb") as errors,
             subprocess.Popen(command, env=environment, stderr=errors, pass_fds=[held.fileno()]) as process,
         ):
-            signal.signal(signal.SIGTERM, lambda *_: process.send_signal(signal.SIGINT))
+            signal.signal(signal.SIGTERM, lambda *_: _interrupt(process))
             progress.follow(root, process)
         if process.returncode:
             raise FluidLeanError(_failure(root, log))
-    if {"-n", "--dry-run", "--dryrun"}.isdisjoint(extra) and (
-        root / "build" / "work" / "published.json"
-    ).exists():
+    if is_published(root):
         _report(root, targets)

@@ -2,30 +2,22 @@
 
 import subprocess
 import sys
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from tqdm import tqdm
 
-from fluidlean.core.files import read_json
+from fluidlean.pipeline import hashes
+from fluidlean.protocols import tally
 
 
 def _stage(root: Path) -> str:
-    logs = (root / "build" / "logs").glob("*.log")
-    stages = [(path.stat().st_mtime, path.stem) for path in logs if path.stem != "snakemake"]
-    return max(stages, default=(0, "starting"))[1].replace("_", " ")
-
-
-def _steps(root: Path) -> tuple[Counter[str], Counter[str]]:
-    """How many modules are done, and planned, for each kind of job."""
-    done, planned = Counter[str](), Counter[str]()
-    finished = {path.stem for path in (root / "build" / "work" / "jobs").glob("*")}
-    for name, job in read_json(root / "build" / "work" / "plan.json").items():
-        kind = name.partition("-")[0]
-        planned[kind] += len(job["modules"])
-        done[kind] += len(job["modules"]) * (name in finished)
-    return done, planned
+    """The latest job to have written to its log, of those that have not ended."""
+    logs = (path for path in (root / "build" / "logs").glob("*.log") if path.stem != "snakemake")
+    stages = [
+        (not (root / hashes.path(path.stem)).exists(), path.stat().st_mtime, path.stem) for path in logs
+    ]
+    return max(stages, default=(False, 0, "starting"))[2].replace("_", " ")
 
 
 def follow(root: Path, process: "subprocess.Popen[bytes]") -> None:
@@ -44,10 +36,9 @@ def follow(root: Path, process: "subprocess.Popen[bytes]") -> None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)
                 return
-            done, planned = Counter[str](), Counter[str]()
-            with suppress(OSError):  # There is no plan yet, or a job is just removing its log.
+            with suppress(OSError):  # A job may just be removing its log.
                 bar.set_description_str(_stage(root), refresh=False)
-                done, planned = _steps(root)
+            done, planned = tally.read(root)
             bar.bar_format = "{desc} [{elapsed}]"
             if done != planned:
                 stubs, grades = (f"{done[kind]}/{planned[kind]}" for kind in ("stub", "regrade"))

@@ -1,1 +1,100 @@
-"""The kinds of dataset."""
+"""The kinds of dataset. A protocol is a folder here, whose `stages` and `audit` modules are the two below.
+
+The rules, the ladder, `alone`, the leak search and the exports know a protocol by these alone.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol, cast
+
+from fluidlean.core.build import Build, Written
+from fluidlean.grader.kit import Kit
+from fluidlean.protocols.leaks.originals import Original
+
+
+class Stages(Protocol):
+    """From the config to a kit and the verdict on each original proof. Each stage is a rule, in this order.
+
+    A stage may be run again at any time. It reuses only what it can check, and says what it wrote.
+    """
+
+    @property
+    def SETTINGS(self) -> Mapping[str, Sequence[str]]:
+        """By stage, the keys of the config that it reads."""
+
+    def fingerprint(self, build: Build) -> str:
+        """Changes when the source may have. It writes nothing."""
+
+    def shards(self, build: Build) -> int:
+        """How many `regrade` jobs there are. With none, `stubs` re-grades too."""
+
+    def source(self, build: Build) -> Written: ...
+    def toolchain(self, build: Build) -> Written: ...
+    def project(self, build: Build) -> Written: ...
+    def names(self, build: Build) -> None: ...
+    def stubs(self, build: Build, threads: int) -> Written: ...
+    def regrade(self, build: Build, shard: int, threads: int) -> Written: ...
+    def mend(self, build: Build, threads: int) -> Written: ...
+    def workspace(self, build: Build) -> Written: ...
+
+
+class Fixture(NamedTuple):
+    """A small corpus on one toolchain, and the folder of the fixed rungs that edit it."""
+
+    toolchain: str
+    rungs: Path
+    # Covers the toolchain and all that the kit is made of.
+    key: str
+    # Makes the kit anew in a folder.
+    make: Callable[[Path], Kit]
+
+
+Trick = Literal["gold", "sorry", "placeholder", "self_citation", "later_card", "higher_card", "weakened"]
+
+
+class Trial(NamedTuple):
+    """A file made from real cards, which the ladder grades. `cards` are the names that the trick is about."""
+
+    trick: Trick
+    place: str
+    task: str
+    module: str
+    text: str
+    cards: list[str]
+    # Covers the stubs that it is graded against.
+    key: str
+    mentions: str = ""
+
+
+class Reference(NamedTuple):
+    """A graded card, and a call that grades its original proof with every other card as a placeholder."""
+
+    uid: str
+    module: str
+    grade_alone: Callable[[], Mapping[str, object]]
+
+
+class Audit(Protocol):
+    """What the checks ask of a protocol."""
+
+    def fixtures(self, build: Build) -> Iterator[Fixture]: ...
+
+    def trials(self, build: Build, part: Kit) -> list[Iterator[Trial]]:
+        """For each trick, all the places where it fits, in an order that survives a new commit."""
+
+    def references(self, build: Build) -> Iterator[Reference]: ...
+
+    def originals(self, build: Build) -> Iterator[Original]:
+        """The proofs that must not ship."""
+
+    def origin(self, build: Build) -> tuple[str | None, Path]:
+        """The corpus's public URL, and the folder that holds its licence."""
+
+
+def stages_of(build: Build) -> Stages:
+    return cast(Stages, import_module(f"{__name__}.{build.settings['protocol']}.stages"))
+
+
+def audit_of(build: Build) -> Audit:
+    return cast(Audit, import_module(f"{__name__}.{build.settings['protocol']}.audit"))

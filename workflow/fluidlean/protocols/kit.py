@@ -1,16 +1,21 @@
 """Writes the parts of a kit that belong to no one module."""
 
 import os
+import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import write_json
 from fluidlean.grader.kit import KIT_VERSION
+from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
+from fluidlean.scoring.open import tool_source
 from fluidlean.toolchain import dependencies as deps
 from fluidlean.toolchain.toolchain import Toolchain
+
+COMPILED = re.compile(r"(.+)\.(olean|ir)(\.\w+)?")
 
 
 def put(source: Path, target: Path) -> None:
@@ -18,6 +23,25 @@ def put(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
     shutil.copyfile(source, target)
+
+
+def prune(folders: Iterable[Path], names: Collection[str]) -> None:
+    """Leaves in each folder only the files that are called after one of `names`."""
+    for path in (path for folder in folders for path in folder.glob("*")):
+        if path.is_file() and path.stem not in names:
+            path.unlink()
+
+
+def prune_compiled(library: Path, modules: Iterable[str]) -> None:
+    """Removes the compiled files of all other modules, so that nothing can import one."""
+    stems = {library / module_file(name, "") for name in (PLACEHOLDER_MODULE, *modules)}
+    for path in sorted(library.rglob("*"), reverse=True):
+        if path.is_dir():
+            # Lean looks for a module only in the first folder that has its root, even an empty one.
+            if not any(path.iterdir()):
+                path.rmdir()
+        elif (found := COMPILED.fullmatch(path.name)) and path.with_name(found[1]) not in stems:
+            path.unlink()
 
 
 def start(
@@ -40,6 +64,7 @@ def start(
         "toolchain": toolchain.name,
         "prefix": place(toolchain.prefix),
         "tool": place(toolchain.tool),
+        "tool_source": tool_source(),
         "lean_path": [place(folder) for folder in dependencies.lean_path],
         "bwrap": toolchain.bwrap and place(toolchain.bwrap),
         "limits": grading["limits"],

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import read_json
-from fluidlean.protocols.blueprint.sources import snapshot_folder
-from fluidlean.toolchain.source import BUNDLED, public_url
+from fluidlean.protocols import audit_of
 
 NAMES = ("LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE", "AUTHORS", "CITATION")
 
@@ -24,16 +23,9 @@ class Credit:
     @classmethod
     def of(cls, build: Build) -> "Credit":
         settings, commit = build.settings["exports"], read_json(build.data / "manifest.json")["commit"]
-        blueprint = build.settings["protocol"] == "blueprint"
-        url = BUNDLED if blueprint else build.settings["source"]["url"]
-        shown = None if url.startswith(BUNDLED) else public_url(url)
+        url, folder = audit_of(build).origin(build)
         return cls(
-            settings["title"],
-            settings["license"],
-            settings["credit"],
-            shown,
-            commit,
-            licence_files(snapshot_folder(build) if blueprint else build.source),
+            settings["title"], settings["license"], settings["credit"], url, commit, licence_files(folder)
         )
 
     def notice(self) -> str:

@@ -29,11 +29,6 @@ def local_files(build: Build) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def forget_missing(build: Build) -> None:
-    if not folder_of(build).exists():
-        (build.work / "papers.json").unlink(missing_ok=True)
-
-
 def write(build: Build) -> None:
     """Brings build/papers up to date, with one text file for each paper."""
     papers: dict[str, Mapping[str, str]] = {}

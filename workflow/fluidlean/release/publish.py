@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from fluidlean.core.build import Build
+from fluidlean.core.build import Build, Written
 from fluidlean.core.files import read_json
 from fluidlean.grader.kit import kit_folder
 
@@ -38,7 +38,7 @@ def _link_tree(source: Path, target: Path) -> None:
 def publish(build: Build) -> None:
     data, kit = build.data.resolve(), kit_folder(build.root, build.staged)
     keep, ours = {kit}, {path.name for path in build.staged.iterdir()}
-    with suppress(OSError, ValueError, KeyError):
+    with suppress(OSError, ValueError, KeyError, TypeError):
         keep.add(kit_folder(build.root, data))  # Episodes on the old dataset may still be running.
         ours |= read_json(data / "manifest.json")["files"].keys()
 
@@ -58,3 +58,10 @@ def publish(build: Build) -> None:
     _swap(new, data)
     for old in set(kit.parent.iterdir()) - keep:
         shutil.rmtree(old)
+
+
+def published(build: Build) -> Written:
+    """Our files in data/, and their kit."""
+    return Written(
+        [*(build.data / path.name for path in build.staged.iterdir()), kit_folder(build.root, build.data)]
+    )

@@ -1,16 +1,17 @@
 """The stage that sets up each corpus's Lean and Mathlib, and starts its kit."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
-from fluidlean.core.build import Build
+from fluidlean.core.build import Build, Written
 from fluidlean.core.files import key_of, key_of_files, reusable, write_json
 from fluidlean.core.shipped import code
 from fluidlean.grader.blueprint.corpus import AGENT_ROOT
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.pristine import module_file
-from fluidlean.protocols import kit
+from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
+from fluidlean.protocols import kit, used
 from fluidlean.protocols.blueprint.snapshot import Environment
 from fluidlean.protocols.blueprint.sources import Sources, folder
 from fluidlean.protocols.modules import workspace
@@ -66,9 +67,22 @@ def start_kit(build: Build, root: Path, environment: Environment) -> Kit:
     return Kit(root)
 
 
-def run(build: Build) -> None:
-    """Lists the paths that the kits need, so that the stage runs again if one is deleted."""
-    kits = [start_kit(build, kit_folder(build, each.name), each) for each in Sources.load(build).corpora]
-    runtimes = [each.runtime(False) for each in kits]
-    paths = {str(path) for runtime in runtimes for path in (runtime.prefix, runtime.tool, *runtime.lean_path)}
-    write_json(folder(build) / "environments.json", sorted(paths))
+def run(build: Build) -> Written:
+    corpora = Sources.load(build).corpora
+    for old in (folder(build) / "corpora").glob("*"):
+        if old.name not in {each.name for each in corpora}:
+            shutil.rmtree(old)
+    paths, units = [], []
+    for each in corpora:
+        root = kit_folder(build, each.name)
+        lean_path = start_kit(build, root, each).runtime(False).lean_path[1:]
+        link = root / "workspace" / ".lake" / "packages"
+        below = used.of_dependencies(link.resolve() if link.is_symlink() else None, lean_path)
+        paths += [
+            root / "kit.json",
+            root / "workspace",
+            *root.glob(f"lib/{PLACEHOLDER_MODULE}.*"),
+            *below.paths,
+        ]
+        units += [root / "workspace", *below.units]
+    return Written(paths, units)

@@ -6,7 +6,7 @@ from fluidlean.core.build import Build
 from fluidlean.grader.blueprint.corpus import AXIOM_PREFIX
 from fluidlean.protocols.blueprint.sources import Sources
 from fluidlean.protocols.blueprint.survey import Survey, survey
-from fluidlean.release.leaks.originals import Original, Proof
+from fluidlean.protocols.leaks.originals import Original, Proof
 
 
 def _proofs(found: Survey, module: str) -> list[Proof]:

@@ -1,12 +1,13 @@
 """The stage that reads the snapshot and the exercises, once, for all later stages."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
-from fluidlean.core.files import key_of, read_json
+from fluidlean.core.files import key_of, read_json, write_bytes
 from fluidlean.protocols.blueprint import exercises, snapshot
 from fluidlean.protocols.blueprint.rows import LeftOut, Mission, Row, admit, exclude
 from fluidlean.protocols.blueprint.snapshot import Environment
@@ -30,6 +31,9 @@ class Sources:
             {corpus: [Row(**row) for row in rows] for corpus, rows in stored["rows"].items()},
             [LeftOut(**row) for row in stored["left_out"]],
         )
+
+    def toolchains(self) -> list[str]:
+        return list(dict.fromkeys(each.toolchain for each in self.corpora))
 
     def digest(self) -> str:
         """Stands where a commit's hash would."""
@@ -58,7 +62,7 @@ def fingerprint(build: Build) -> str:
     config = build.settings["blueprint"]
     files = [_path(build, text) for text in config["exercises"].values()]
     if config["snapshot"] and ((root := snapshot_folder(build)) / snapshot.INDEX).exists():
-        files += sorted(root.rglob("*"))
+        files += [Path(top, name) for top, _, names in os.walk(root, followlinks=True) for name in names]
     stats = {str(path): path.stat() for path in files if path.is_file()}
     return key_of({path: (stat.st_size, stat.st_ctime_ns) for path, stat in stats.items()})
 
@@ -72,7 +76,7 @@ def read(build: Build) -> Sources:
         raise InputError(f"{root / snapshot.INDEX} must list corpora with distinct names, other than `card`.")
     if strays := sorted(config["exercises"].keys() - set(names)):
         raise InputError(
-            f"protocols.blueprint.exercises: there is no corpus {strays[0]!r}; there are {', '.join(names)}"
+            f"blueprint.exercises: there is no corpus {strays[0]!r}; there are {', '.join(names)}"
         )
     missions, excluded = exclude(index.missions, config["exclude_missions"])
     rows, left_out = {}, [row for row in index.left_out if row.corpus in ("", *names)]
@@ -92,5 +96,4 @@ def read(build: Build) -> Sources:
 
 def run(build: Build) -> None:
     text = json.dumps(asdict(read(build)))  # As ASCII, since a reference may hold bytes that are not UTF-8.
-    folder(build).mkdir(parents=True, exist_ok=True)
-    (folder(build) / "sources.json").write_text(text, encoding="ascii")
+    write_bytes(folder(build) / "sources.json", text.encode())

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from fluidlean.core.build import Build
-from fluidlean.core.files import key_of, read_json, reusable, write_json
+from fluidlean.core.files import key_of, key_of_files, read_json, reusable, sha256_of, write_json
 from fluidlean.grader import tool
 from fluidlean.grader.blueprint.corpus import COMPILED, Stub, axiom_name
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import module_file, option_words
 from fluidlean.grader.tool import Runaway, Runtime
+from fluidlean.protocols import pool
 from fluidlean.protocols.blueprint import graph
 from fluidlean.protocols.blueprint.environments import kit_folder
 from fluidlean.protocols.blueprint.graph import Node, Problem
 from fluidlean.protocols.blueprint.rows import LeftOut, Row
 from fluidlean.protocols.blueprint.sources import Sources, folder
-from fluidlean.protocols.modules.jobs import in_order
+from fluidlean.protocols.kit import prune, prune_compiled
 
 HEADERS_AT_ONCE = 500
 
@@ -79,10 +80,15 @@ def _elaborate(kit: Kit, runtime: Runtime, row: Row, options: Mapping[str, Any],
         return {"refusal": {"reason": runaway.reason, "line": runaway.at, "message": f"it {runaway.detail}"}}
 
 
+def _compiled(lib: Path, module: str) -> list[str]:
+    files = (lib / module_file(module, suffix) for suffix in COMPILED)
+    return [sha256_of(file) for file in files if file.exists()]
+
+
 def _compile(kit: Kit, runtime: Runtime, row: Row, key: str) -> Any:
     path, lib = kit.root / "records" / f"{row.module}.json", kit.root / "lib"
     stored = reusable(path, key)
-    if stored and "stub" in stored and (lib / module_file(row.module, ".olean")).exists():
+    if stored and "stub" in stored and stored["compiled"] == _compiled(lib, row.module):
         return stored
     if stored and "refusal" in stored and stored["refusal"]["reason"] not in ("timeout", "memory"):
         return stored
@@ -100,7 +106,8 @@ def _compile(kit: Kit, runtime: Runtime, row: Row, key: str) -> Any:
             lenient = _elaborate(kit, runtime, row, options | {"autoImplicit": True}, Path(scratch))
             if "refusal" not in lenient:
                 result["refusal"]["reason"] = "auto_implicit"
-    stored = {"key": key, "seconds": time.monotonic() - started, **result}
+    seconds = time.monotonic() - started
+    stored = {"key": key, "seconds": seconds, "compiled": _compiled(lib, row.module), **result}
     write_json(path, stored)
     print(f"compiled {kit.corpus}/{row.module}", flush=True)
     return stored
@@ -140,37 +147,37 @@ def stub_corpus(kit: Kit, rows: Sequence[Row], sandbox: bool, threads: int) -> S
     problems = graph.unbuildable(nodes)
     needs = {name: graph.in_corpus(node.imports) for name, node in nodes.items() if name not in problems}
     keys: dict[str, str] = {}
+    ground = key_of(kit.settings["environment"], kit.settings["limits"], key_of_files([Path(__file__)]))
 
-    def stub(name: str) -> None:
+    def stub(name: str, _: int) -> None:
         if broken := [each for each in needs[name] if each in problems]:
             problems[name] = Problem("missing_import", f"it imports {broken[0]}, which was left out")
             return
         row = by_module[name]
         below = [keys[each] for each in needs[name]]
-        keys[name] = key_of(kit.settings["environment"], kit.settings["limits"], name, row.text, below)
+        keys[name] = key_of(ground, name, row.text, below)
         stored = _compile(kit, runtime, row, keys[name])
         if refusal := stored.get("refusal"):
             problems[name] = Problem(refusal["reason"], f"line {refusal['line']}: {refusal['message']}")
         else:
             _ship(kit, row, stored)
 
-    in_order(needs, stub, threads)
+    pool.run({name: pool.Step(after) for name, after in needs.items()}, stub, threads)
     left_out = [
         LeftOut(kit.corpus, by_module[n].id, p.reason, f"{n}: {p.detail}") for n, p in problems.items()
     ]
     built = {name: node for name, node in nodes.items() if name not in problems}
+    prune([kit.root / "records"], nodes)
+    prune([kit.root / "modules"], built)
+    prune_compiled(kit.root / "lib", built)
     write_scope(kit.root, graph.build(built))
     return Stubbed(built, sorted(left_out))
 
 
-def run(build: Build, threads: str) -> None:
-    """Also deals the cards out to the jobs of the re-grade."""
-    sandbox, shards = build.settings["grading"]["sandbox"], build.settings["blueprint"]["shards"]
+def run(build: Build, threads: int) -> None:
+    sandbox = build.settings["grading"]["sandbox"]
     done = {
-        corpus: stub_corpus(Kit(kit_folder(build, corpus)), rows, sandbox, int(threads))
+        corpus: stub_corpus(Kit(kit_folder(build, corpus)), rows, sandbox, threads)
         for corpus, rows in Sources.load(build).rows.items()
     }
     write_json(folder(build) / "stubs.json", {corpus: asdict(each) for corpus, each in done.items()})
-    modules = [f"{corpus}/{name}" for corpus, each in done.items() for name in each.nodes]
-    jobs = {f"regrade-{shard}": {"modules": modules[shard::shards]} for shard in range(shards)}
-    write_json(build.work / "plan.json", {"stub-0": {"modules": modules}, **jobs})

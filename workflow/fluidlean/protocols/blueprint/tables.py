@@ -153,10 +153,3 @@ def tables(build: Build) -> Tables:
         counts={"left_out": len(left_out), "too_large_for_a_task": len(plan.too_large)},
         files={"left_out.json": columns.LeftOutRows(by_reason, left_out)},
     )
-
-
-def run(build: Build) -> None:
-    from fluidlean.release import tables as release
-
-    release.draft(build)
-    release.run(build)

@@ -1,43 +1,50 @@
-"""The stage that runs one job of the plan: it stubs or re-grades a few modules."""
-
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from graphlib import TopologicalSorter
+"""Stubs and re-grades the modules that are out of date, on all the cores of one job."""
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import read_json
 from fluidlean.grader.kit import Kit
-from fluidlean.protocols.modules import regrade as regrading
+from fluidlean.protocols import pool
+from fluidlean.protocols.modules import records, regrade, schedule
 from fluidlean.protocols.modules.project import Project
 from fluidlean.protocols.modules.stubs import Stubber
+from fluidlean.protocols.pool import Deferred as Deferred
+from fluidlean.protocols.tally import Tally
 
 
-def in_order(needs: Mapping[str, Sequence[str]], work: Callable[[str], None], threads: int) -> None:
-    """Calls `work` on each key, after the keys that it needs."""
-    order = TopologicalSorter(
-        {name: [each for each in needed if each in needs] for name, needed in needs.items()}
-    )
-    order.prepare()
-    running: dict[Future[None], str] = {}
-    with ThreadPoolExecutor(threads) as pool:
-        while order.is_active():
-            running |= {pool.submit(work, name): name for name in order.get_ready()}
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                future.result()
-                order.done(running.pop(future))
+def _stub(stubber: Stubber, name: str) -> None:
+    """An edited file is first only parsed. If just its proofs changed, its stub stays."""
+    module = stubber.project.modules[name]
+    keys = {each: read_json(records.pristine_path(stubber.build, each))["key"] for each in module.imports}
+    record = stubber.reusable(module, keys)
+    if not (record and (record.source_key == module.source_key or stubber.refresh(module, record))):
+        stubber.stub(name)
 
 
-def _modules(build: Build, job: str) -> list[str]:
-    return list(read_json(build.work / "plan.json")[job]["modules"])
+def _run(build: Build, project: Project, job: str, steps: schedule.Steps, cores: int) -> None:
+    stubber, kit = Stubber(build, project), Kit(build.kit)
+    tally = Tally(build.root, job, (kind for kind, _ in steps))
+
+    def work(step: tuple[str, str], threads: int) -> None:
+        kind, name = step
+        if kind == "stub":
+            _stub(stubber, name)
+        else:
+            regrade.regrade(build, kit, name, threads)
+        tally.add(kind)
+
+    pool.run(steps, work, cores)
 
 
-def stub(build: Build, job: str, threads: str) -> None:
+def bring_up_to_date(build: Build, threads: int, *, grades: bool = True) -> None:
     project = Project.load(build)
-    needs = {name: project.modules[name].imports for name in _modules(build, job)}
-    in_order(needs, Stubber(build, project).stub, int(threads))
+    steps = schedule.regrades(project.modules.values() if grades else (), build.settings["jobs"])
+    _run(build, project, "stubs", schedule.stubs(project.modules) | steps, threads)
 
 
-def regrade(build: Build, job: str, threads: str) -> None:
-    kit, modules = Kit(build.kit), _modules(build, job)
-    each = int(threads) if len(modules) == 1 else 1
-    in_order(dict.fromkeys(modules, ()), lambda name: regrading.regrade(build, kit, name, each), int(threads))
+def regrade_shard(build: Build, shard: int, threads: int) -> list[str]:
+    """Returns the shard's modules."""
+    project, settings = Project.load(build), build.settings["jobs"]
+    mine = schedule.deal(project.modules.values(), shard, settings)
+    stubbed = [each for each in mine if records.path(build, each.name).exists()]  # `mend` does the others.
+    _run(build, project, f"regrade-{shard}", schedule.regrades(stubbed, settings), threads)
+    return [each.name for each in stubbed]

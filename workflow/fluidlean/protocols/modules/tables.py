@@ -100,10 +100,3 @@ def tables(build: Build) -> Tables:
         timings={name: Seconds(**taken) for name, taken in found.timings.items()},
         counts={"module_tasks": sum(task.kind == "module" for task in rows)},
     )
-
-
-def run(build: Build) -> None:
-    from fluidlean.release import tables as release
-
-    release.draft(build)
-    release.run(build)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from fluidlean.core.build import Build
-from fluidlean.core.files import read_json
 
 FOLDER = Path("build/images")
 RECORD = FOLDER / "images.json"
@@ -17,15 +16,6 @@ def image_name(build: Build, corpus: str) -> str:
 
 def tarball(build: Build, corpus: str) -> Path:
     return FOLDER / f"{image_name(build, corpus).rpartition('/')[2]}.tar"
-
-
-def forget_missing(build: Build) -> None:
-    """Tarballs are no outputs, since Snakemake removes those before a job. A lost one is made again."""
-    record = build.root / RECORD
-    if record.exists() and not all(
-        record.with_name(image["file"]).exists() for image in read_json(record)["images"]
-    ):
-        record.unlink()
 
 
 def local_base(build: Build) -> Path | None:

@@ -8,7 +8,7 @@ from typing import IO
 
 import pyarrow.parquet as pq
 
-from fluidlean.release.leaks.pieces import BREAK
+from fluidlean.protocols.leaks.pieces import BREAK
 
 CHUNK = 1 << 20
 JSON = (".json", ".jsonl", ".ilean", ".trace")

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
+from fluidlean.protocols.leaks.originals import Original
+from fluidlean.protocols.leaks.pieces import BREAK
+from fluidlean.protocols.leaks.quotes import Match, Secrets
 from fluidlean.release.leaks.documents import text_of
 from fluidlean.release.leaks.findings import Finding, Report
-from fluidlean.release.leaks.originals import Original
-from fluidlean.release.leaks.pieces import BREAK
-from fluidlean.release.leaks.quotes import Match, Secrets
 
 # Who wrote a file: the build, Lean's or a dependency's authors, or anybody else, as in a base image.
 Origin = Literal["ours", "library", "system"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from fluidlean.core.build import Build
-from fluidlean.release import checks, gate
+from fluidlean.release import checks
 from fluidlean.release.checks import Check, counted
 from fluidlean.release.dataset import read
 from fluidlean.release.facts import Facts, gather
@@ -20,7 +20,6 @@ _HERE = Path(__file__).parent
 
 def write(build: Build) -> None:
     """Describes the staged data and the gate's checks, so a refused build has its report too."""
-    gate.check(build)
     facts, found = gather(build), read(checks.path(build), list[Check])
     listed = {
         "ladder": tables.ladder(facts),

@@ -1,0 +1,14 @@
+"""The stages of the release that write more than their rules can name."""
+
+from fluidlean.core.build import Build, Written
+from fluidlean.core.files import read_json, stored
+from fluidlean.release import gate as gates
+from fluidlean.release import publish
+
+
+def gate(build: Build) -> Written:
+    before = stored(build.data / "manifest.json")
+    gates.run(build)
+    if read_json(build.data / "manifest.json") != before:
+        (build.results / "upstream.json").unlink(missing_ok=True)  # It spoke of the old dataset.
+    return publish.published(build)

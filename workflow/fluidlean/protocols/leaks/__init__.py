@@ -1,0 +1,1 @@
+"""Finds the original proofs in other text. The stubs and the leak gate both search with it."""
