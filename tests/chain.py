@@ -46,6 +46,8 @@ def edit(parts, kind, rng):
         parts[name].step += 1
     elif kind == "imports":
         parts[name].imports = [] if parts[name].imports else [rng.choice(names[: names.index(name)])]
+    elif kind == "leaf":
+        del parts[names[-1]]
     elif kind == "add":
         parts[fresh] = Part([name])
     else:

@@ -16,6 +16,8 @@ import chain
 from fluidlean.core.locks import lock
 from support import CHAIN_CONFIG, build, build_arguments, command, commit, files_of, result
 
+STUBS = "protocols.modules.stages:stubs"
+
 
 @pytest.fixture(scope="module")
 def expected(shared, chain_dir):
@@ -40,7 +42,7 @@ def started(folder):
 
 def wait_for(process, word, program=""):
     """The first descendant of `process` that has the argument `word` and runs `program`."""
-    while process.poll() is None:
+    while psutil.Process(process.pid).status() != psutil.STATUS_ZOMBIE:
         for child in psutil.Process(process.pid).children(recursive=True):
             try:
                 words = child.cmdline()
@@ -49,17 +51,17 @@ def wait_for(process, word, program=""):
             except psutil.Error:
                 pass
         time.sleep(0.02)
-    raise AssertionError(f"The build ended before {word}: {process.stdout.read().decode()}")
+    raise AssertionError(f"The build ended before {word}.")
 
 
 def test_a_killed_build_resumes(chain_copy, expected):
     next_commit(chain_copy)
     old, rng = files_of(chain_copy / "data"), random.Random(3)
     for stage in (
-        "toolchain.source:run",
-        "protocols.modules.jobs:stub",
-        "protocols.modules.tables:run",
-        "release.gate:run",
+        "protocols.modules.stages:source",
+        STUBS,
+        "release.tables:draft",
+        "pipeline.steps:gate",
     ):
         with started(chain_copy) as process:
             wait_for(process, stage)
@@ -77,13 +79,10 @@ def test_a_second_build_is_turned_away_and_a_killed_lean_is_retried_with_more_me
         second = build(chain_copy, CHAIN_CONFIG, check=False)
         assert second.returncode != 0
         assert "Another build is running" in second.stderr
-        wait_for(process, "protocols.modules.jobs:regrade")
-        # As the kernel does when memory runs out: Lean itself, not the sandbox around it.
-        wait_for(process, "compile", program="fluidlean-tool").kill()
+        # As the kernel does when memory runs out.
+        wait_for(wait_for(process, STUBS), "stub", program="fluidlean-tool").kill()
         assert process.wait() == 0, process.stdout.read()
-    log = (chain_copy / "build" / "logs" / "snakemake.log").read_text()
-    asked = [block.split("mem_mb=")[1].split(",")[0] for block in log.split("localrule regrade:")[1:]]
-    assert list(map(int, asked)) == [6000, 12000]
+    assert "again, with more memory" in (chain_copy / "build" / "logs" / "stubs.log").read_text()
     assert result(chain_copy, "regrade.json")["credited"] == 8
     assert files_of(chain_copy / "data") == expected
 
@@ -92,11 +91,11 @@ def test_a_full_disk_loses_nothing(chain_copy, expected, tmp_path):
     next_commit(chain_copy)
     old, disk = files_of(chain_copy / "data"), tmp_path / "disk"
     words = shlex.join(command("build", "--dir", disk, "--config", disk / "config.yaml"))
-    # The disk fills up once the plan has been made anew.
+    # The disk fills up once the modules have been listed anew.
     script = f"""
-        mount -t tmpfs -o size=200m none disk && cp -a "my build/." disk && rm disk/build/work/plan.json || exit
+        mount -t tmpfs -o size=200m none disk && cp -a "my build/." disk && rm disk/build/hashes/project.json || exit
         {words} 2> error.txt &
-        until [ -e disk/build/work/plan.json ] || ! kill -0 $!; do sleep 0.02; done
+        until [ -e disk/build/hashes/project.json ] || ! kill -0 $!; do sleep 0.02; done
         cat /dev/zero > disk/filler
         wait $! && exit 1
         cp -a disk/data after-failure && rm disk/filler && {words} && cp -a disk/data after-resume
@@ -108,3 +107,32 @@ def test_a_full_disk_loses_nothing(chain_copy, expected, tmp_path):
     assert "Traceback" not in error
     assert files_of(tmp_path / "after-failure") == old
     assert files_of(tmp_path / "after-resume") == expected
+
+
+def test_a_terminated_build_leaves_no_job_behind(chain_copy):
+    next_commit(chain_copy)
+    with started(chain_copy) as process:
+        job = wait_for(process, STUBS)
+        process.terminate()
+        assert process.wait() != 0
+    assert not job.is_running()
+    assert not (chain_copy / "build" / "hashes" / "stubs.json").exists()
+
+
+def test_an_unusable_tmpdir_does_not_stop_a_build(chain_dir, chain_copy, tmp_path):
+    words = shlex.join(command("build", "--dir", chain_copy, "--config", chain_copy / "config.yaml"))
+    # Each build must stub, grade and write a workspace again.
+    script = f"""
+        mkdir full read-only relative && mount -t tmpfs -o ro none read-only || exit
+        mount -t tmpfs -o size=4k none full && ! cat /dev/zero > full/filler || exit
+        for TMPDIR in "$PWD/missing" "$PWD/full" "$PWD/read-only" relative; do
+            export TMPDIR
+            (cd "my build/build/work" && rm records/L.D.json grades/L.D.json kit/workspace/L/D.lean) || exit
+            {words} || exit
+        done
+    """
+    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", script]
+    subprocess.run(words, cwd=tmp_path, check=True, timeout=600)
+    assert (chain_copy / "build" / "work" / "grades" / "L.D.json").exists()
+    assert files_of(chain_copy / "data") == files_of(chain_dir / "data")
+    assert not any((tmp_path / "relative").iterdir())

@@ -1,8 +1,10 @@
 """A new commit redoes what it touches and no more, and ends with the bytes of a cold build."""
 
 import random
+import shutil
 
 import chain
+from outlets import outlets
 from support import CHAIN_CONFIG, build, commit, config_for, files_of, table
 
 
@@ -34,6 +36,10 @@ def test_a_commit_redoes_only_what_it_touches(chain_copy):
     assert redone(chain_copy, CHAIN_CONFIG | {"split": {"salt": "other", "fraction": 1}}) == []
     assert table(chain_copy, "split.json")["train"] == []
 
+    shutil.rmtree(chain_copy / ".snakemake")
+    assert redone(chain_copy) == []
+    assert table(chain_copy, "split.json")["train"] != []
+
 
 def test_a_second_build_does_nothing_and_a_lost_file_comes_back(chain_dir, chain_copy):
     build(chain_dir, CHAIN_CONFIG)
@@ -44,17 +50,27 @@ def test_a_second_build_does_nothing_and_a_lost_file_comes_back(chain_dir, chain
     assert files_of(chain_copy / "data") == files_of(chain_dir / "data") | {"notes.txt": b"mine"}
 
 
-def test_after_random_commits_the_data_is_a_cold_builds(chain_copy, tmp_path):
+def test_after_random_commits_all_that_a_user_gets_is_a_cold_builds(chain_copy, tmp_path):
     rng, parts = random.Random(7), chain.start()
     kinds = rng.sample(["proof", "statement", "definition", "imports", "add", "remove", "rename"] * 2, 14)
-    for some in (kinds[:7], kinds[7:], ["proof"]):
+    more = {"audit": {"alone": 3}, "exports": {"formats": ["parquet"]}}
+    config, upstream = CHAIN_CONFIG | more, chain_copy / "build" / "results" / "upstream.json"
+    # The last commit leaves no stub to redo, so what it removes is the easiest to miss.
+    for some, targets in (
+        (kinds[:7], ["upstream"]),
+        (kinds[7:], []),
+        (["proof", "leaf"], ["exports", "upstream"]),
+    ):
         for kind in some:
             chain.edit(parts, kind, rng)
         commit(chain_copy / "repo", chain.files(parts))
-        build(chain_copy, CHAIN_CONFIG, "--cores", 2)
-        assert {module["name"] for module in table(chain_copy, "modules.json.gz")} == {
-            f"L.{n}" for n in parts
-        }
-    cold = config_for(chain_copy / "repo", ["L"], jobs={"modules_per_job": 2})
-    build(tmp_path / "cold", cold, "--cores", 1)
-    assert files_of(chain_copy / "data") == files_of(tmp_path / "cold" / "data")
+        if not targets:
+            build(chain_copy, config, "--", "--until", "project")  # As if it had been interrupted.
+        build(chain_copy, config, *targets, "--cores", 2)
+        modules = {module["name"] for module in table(chain_copy, "modules.json.gz")}
+        assert modules == {f"L.{name}" for name in parts}
+        assert upstream.exists() == ("upstream" in targets)
+    # As on a cluster, where the re-grade has jobs of its own.
+    cold = config_for(chain_copy / "repo", ["L"], jobs={"shards": 2, "modules_per_job": 2}, **more)
+    build(tmp_path / "cold", cold, "exports", "upstream", "--cores", 1)
+    assert outlets(chain_copy, "l_full") == outlets(tmp_path / "cold", "l_full")

@@ -15,7 +15,7 @@ def test_upstream_agrees_until_a_statement_differs(chain_copy):
     file = built.source / "L" / "D.lean"
     file.write_text(file.read_text().replace(": 0 < fD n", ": 0 ≤ fD n"))
     with pytest.raises(InputError, match="usesD in L.D"):
-        upstream.run(built, "1")
+        upstream.run(built, 1)
     assert result(chain_copy, "upstream.json")["changed"] == [
         {"module": "L.D", "name": "usesD", "kind": "card"}
     ]

@@ -1,10 +1,12 @@
 """A corpus on a stand-in for Mathlib, which is built, changed and built again."""
 
 import os
+import random
 import subprocess
 
 import support
 from fluidlean.grader.kit import Kit
+from outlets import outlets
 
 MATHLIB = {
     "lakefile.toml": 'name = "mathlib"\ndefaultTargets = ["Mathlib"]\n[[lean_lib]]\nname = "Mathlib"\n'
@@ -66,5 +68,37 @@ def test_a_changed_reference_is_all_that_is_graded_again(tmp_path, write_snapsho
         build_snapshot(folder, {"shards": 1 + (folder == cold)})
     logs = warm / "build" / "logs"
     assert "compiled" not in (logs / "stubs.log").read_text()
-    assert (logs / "jobs" / "regrade-0.log").read_text() == "re-graded c/top: credited\n"
+    assert (logs / "regrade-0.log").read_text() == "re-graded c/top: credited\n"
     assert support.files_of(warm / "data") == support.files_of(cold / "data")
+
+
+def test_after_random_snapshots_all_that_a_user_gets_is_a_cold_builds(
+    tmp_path, write_snapshot, build_snapshot
+):
+    def theorems(bounds):
+        """Each cites the one before it."""
+        found, earlier = {}, None
+        for name, bound in bounds.items():
+            head, cite = (f"import Theorems.Thm_{earlier}\n", f"have := {earlier}; ") if earlier else ("", "")
+            claim, earlier = f"0 < {bound} := by", name
+            found[name] = (
+                f"theorem {name} : {claim} sorry",
+                f"{head}theorem solution : {claim} {cite}decide",
+            )
+        return found
+
+    rng, bounds, settings = random.Random(1), {"a": 1, "b": 2, "c": 3, "top": 4}, {"audit": {"alone": "all"}}
+    warm, cold = tmp_path / "warm", tmp_path / "cold"
+    write_snapshot(warm / "snapshot", {}, theorems(bounds))
+    build_snapshot(warm, **settings)
+    gone, renamed, changed = rng.sample("abc", 3)
+    bounds[changed] += 10
+    bounds = {"new" if name == renamed else name: bound for name, bound in bounds.items() if name != gone}
+    for folder in (warm, cold):
+        write_snapshot(folder / "snapshot", {}, theorems(bounds))
+    support.build(warm, warm / "config.yaml", "--", "--until", "project")  # As if it had been interrupted.
+    for folder in (warm, cold):
+        build_snapshot(folder, **settings)
+    assert outlets(warm, "c/top") == outlets(cold, "c/top")
+    alone = support.result(warm, "alone.json")
+    assert (alone["credited"], {card["name"] for card in alone["cards"]}) == (3, set(bounds))

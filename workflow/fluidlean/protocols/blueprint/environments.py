@@ -85,4 +85,5 @@ def run(build: Build) -> Written:
             *below.paths,
         ]
         units += [root / "workspace", *below.units]
-    return Written(paths, units)
+    projects = folder(build) / "projects"
+    return Written([*paths, *used.sources(projects)], [*units, *projects.glob("*")])
