@@ -1,9 +1,8 @@
-# Snakemake profile for a Slurm cluster. docs/cluster.md says how to use it.
+# Snakemake profile for a Slurm cluster. docs/pipeline.md says how to use it.
 executor: slurm
 jobs: 200            # jobs in the queue at once
 local-cores: 2       # for the rules that stay on the submitting node
 latency-wait: 60     # a shared file system may show a new file late
-# Stubs form a chain as deep as the imports, and each link waits for one look at the queue.
 slurm-init-seconds-before-status-checks: 5
 # Starting a job costs seconds, so each takes many modules.
 config:
