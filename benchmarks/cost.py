@@ -5,33 +5,34 @@ import json
 import re
 import shutil
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
-from measure import Cost, build, fluidlean, lake_files, measure, new_folder
-from simulate import Work, critical_path, wall_time
+from measure import Cost, JobCost, build, fluidlean, jobs, lake_files, measure, new_folder
+from simulate import sharing, wall_time
 
-from fluidlean.core.build import Build
+from fluidlean.core import machine
+from fluidlean.core.build import Build, user_cache
 from fluidlean.core.files import read_json
 from fluidlean.grader.pristine import module_file
 from fluidlean.pipeline import config as configs
 from fluidlean.protocols.modules import records, schedule
 from fluidlean.protocols.modules.project import Project
+from fluidlean.protocols.pool import Step
 from fluidlean.toolchain import bundled
 from fluidlean.toolchain.toolchain import Toolchain, prepare
 
 CORES = 96
-# Snakemake's and Python's time for one job, in the simulation.
-JOB_SECONDS = 0.5
+LADDER = ("ladder_fixed", "ladder_corpus")
 Figures = Iterator[tuple[str, Any]]
 
 
 def _import_lean_corpus(repository: Path) -> None:
-    """40 modules of 15 cards, 10 levels deep. As on Mathlib, much of the time goes to imports."""
+    """60 modules of 15 cards, 15 levels deep. As on Mathlib, much of the time goes to imports."""
     files = lake_files("Heavy", bundled.STD_TOOLCHAIN)
-    for index in range(40):
+    for index in range(60):
         lines = ["import Lean", *([f"import Heavy.M{index - 4}"] if index >= 4 else [])]
         lines.append(f"def f{index} (n : Nat) := {index + 2} * n + 1")
         for card in range(15):
@@ -125,63 +126,77 @@ def _small_grade(built: Build, toolchain: Toolchain, timings: Any) -> Figures:
     )
 
 
-def _simulation(built: Build, timings: Any, lake_log: Path) -> Figures:
-    modules = Project.load(built).modules
-    said = re.findall(r"Built (\S+) \(([\d.]+)(m?s)\)", lake_log.read_text())
+def _ladder(log: Path, cost: JobCost) -> float:
+    """The fixture is made first, and then all rungs can run at once."""
+    said = re.findall(r"^(Made|Climbed) (.*) in ([\d.]+) s\.$", log.read_text(), re.MULTILINE)
+    if not said:
+        return cost.cpu
+    took = sharing(cost.cpu - cost.python, {(verb, name): float(wall) for verb, name, wall in said})
+    made = [step for step in took if step[0] == "Made"]
+    steps = {step: Step([] if step in made else made, priority=took[step]) for step in took}
+    return cost.python + wall_time(steps, took, CORES)
+
+
+def _simulation(built: Build, timings: Any, costs: Mapping[str, JobCost], cold: Cost, lake: Cost) -> Figures:
+    """Each module and each rung takes its CPU time on one core. No two of our jobs overlap."""
+    modules, nse = Project.load(built).modules, configs.load(configs.locate("nse"))["jobs"]
+    said = re.findall(r"Built (\S+) \(([\d.]+)(m?s)\)", (built.root / "lake.log").read_text())
     took = {name: float(number) / (1000 if unit == "ms" else 1) for name, number, unit in said}
-    lake = {name: Work(took[name], 1, module.imports) for name, module in modules.items()}
-    ours = {}
-    for name, job in schedule.jobs(
-        modules, modules, modules, configs.load(configs.locate("nse"))["jobs"]
-    ).items():
-        kind = name.partition("-")[0]
-        # A module's time is taken as measured, however many threads its job gives it.
-        inside = {
-            each: Work(
-                timings[each][kind],
-                1,
-                [other for other in modules[each].imports if other in job.modules and kind == "stub"],
-            )
-            for each in job.modules
-        }
-        ours[name] = Work(JOB_SECONDS + wall_time(inside, job.threads), job.threads, job.after, job.priority)
-    for name, works in (("lake build", lake), ("stubs and re-grade", ours)):
-        yield (
-            f"simulation of {name}",
-            {"critical path": critical_path(works), f"wall on {CORES} cores": wall_time(works, CORES)},
-        )
+    theirs = wall_time(
+        {name: Step(module.imports) for name, module in modules.items()}, sharing(lake.cpu, took), CORES
+    )
+    steps = schedule.stubs(modules) | schedule.regrades(modules.values(), nse)
+    seconds = sharing(costs["stubs"].cpu, {(kind, name): timings[name][kind] for kind, name in steps})
+    ours = {
+        "stubs and re-grades": wall_time(steps, seconds, CORES),
+        **{job: _ladder(built.root / "build" / "logs" / f"{job}.log", costs[job]) for job in LADDER},
+        "Snakemake and the serial stages": cold.cpu - sum(costs[job].cpu for job in ("stubs", *LADDER)),
+    }
+    yield f"simulated wall on {CORES} cores", {**ours, "lake": theirs, "ratio": sum(ours.values()) / theirs}
 
 
-def run(corpus: str, folder: Path, alone: int) -> Figures:
-    config: dict[str, Any] = {"libraries": ["Heavy"]}
-    if corpus != "import-lean":
-        config = {
-            key: configs.load(configs.locate("std"))[key]
-            for key in ("libraries", "closures", "grading", "jobs")
-        }
-        config |= {"closures": []} if corpus == "std-slice" else {}
-    config["source"] = {"url": str(folder / corpus), "commit": "main"}
-    cache = Build(folder, configs.resolve(config), folder, folder).cache
-    toolchain = prepare(bundled.STD_TOOLCHAIN, cache, sandbox=True)
-    shutil.rmtree(cache / "axioms", ignore_errors=True)
+def _cache(folder: Path, shared: Sequence[str]) -> Path:
+    """A new cache that has only these parts of the user's."""
+    (folder / "cache").mkdir()
+    for name in shared:
+        (user_cache() / name).mkdir(parents=True, exist_ok=True)
+        (folder / "cache" / name).symlink_to(user_cache() / name)
+    return folder / "cache"
+
+
+def run(corpus: str, folder: Path, alone: int, build_only: bool) -> Figures:
+    toolchain = prepare(bundled.STD_TOOLCHAIN, user_cache(), sandbox=True)
+    config: dict[str, Any] = {"source": {"url": str(folder / corpus), "commit": "main"}}
     if corpus == "import-lean":
         _import_lean_corpus(folder / corpus)
+        config |= {"libraries": ["Heavy"], "cache": str(_cache(folder, ["conda", "tools", "rungs"]))}
+        (folder / "first").mkdir()
+        build(folder / "first", config, "--", "--until", "ladder_fixed")
+        shutil.rmtree(folder / "cache" / "axioms", ignore_errors=True)
     else:
         bundled.materialise(corpus, folder, lambda _: toolchain.prefix)
+        std = configs.load(configs.locate("std"))
+        config |= {key: std[key] for key in ("libraries", "closures", "grading", "jobs")}
+        config |= {"closures": []} if corpus == "std-slice" else {}
+        config |= {"cache": str(_cache(folder, ["conda", "tools"]))}
 
-    cold = build(folder, config)
-    built = Build.open(folder)
+    cold, built, costs = build(folder, config), Build.open(folder), jobs(folder)
     timings = read_json(built.results / "timings.json")
     yield "counts", read_json(built.data / "manifest.json")["counts"]
     yield "cold build", cold._asdict()
+    spent = {job: cost.cpu for job, cost in costs.items()}
+    yield "CPU by job", spent | {"Snakemake": cold.cpu - sum(spent.values())}
+    yield "of which in Python", {job: cost.python for job, cost in costs.items()}
     yield (
         "seconds in modules",
         {kind: sum(each[kind] for each in timings.values()) for kind in ("stub", "regrade")},
     )
     command = [str(toolchain.prefix / "bin" / "lake"), "build", *config["libraries"]]
-    lake = measure(command, folder / "lake.log", built.source)
+    lake = measure(command, folder / "lake.log", built.source, LEAN_NUM_THREADS=str(machine.cores()))
     yield "lake build", {**lake._asdict(), "our CPU over it": cold.cpu / lake.cpu}
-    yield from _simulation(built, timings, folder / "lake.log")
+    yield from _simulation(built, timings, costs, cold, lake)
+    if build_only:
+        return
     yield from _small_grade(built, toolchain, timings)
     build(folder, config, "upstream")
     yield "upstream", read_json(built.results / "upstream.json")
@@ -200,6 +215,10 @@ if __name__ == "__main__":
     parser.add_argument("corpus", choices=["std", "std-slice", "import-lean"])
     parser.add_argument("folder", type=new_folder)
     parser.add_argument("--alone", type=int, default=0, metavar="N", help="also grade N cards one at a time")
+    parser.add_argument("--build-only", action="store_true", help="stop after the comparison with Lake")
     args = parser.parse_args()
-    for label, figures in run(args.corpus, args.folder, args.alone):
-        print(f"{label}: {json.dumps(figures)}", flush=True)
+    for label, figures in run(args.corpus, args.folder, args.alone, args.build_only):
+        rounded = {
+            name: round(each, 3) if isinstance(each, float) else each for name, each in figures.items()
+        }
+        print(f"{label}: {json.dumps(rounded)}", flush=True)

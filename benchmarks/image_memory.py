@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+from fluidlean.protocols.leaks.originals import Original, Proof
 from fluidlean.release.images.assemble import files_of
 from fluidlean.release.leaks.gate import Gate
-from fluidlean.protocols.leaks.originals import Original, Proof
 from fluidlean.release.oci.archive import write_archive
 from fluidlean.release.oci.entries import Entry, tree
 from fluidlean.release.oci.layers import write_layer

@@ -1,6 +1,7 @@
 """What the benchmarks share: timing a command with all its descendants, and small git repositories."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -10,12 +11,20 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from fluidlean.pipeline.stage import COST
+
 
 class Cost(NamedTuple):
     cpu: float
     wall: float
     # Of the largest single process, mapped files included.
     peak_mb: float
+
+
+class JobCost(NamedTuple):
+    wall: float
+    cpu: float
+    python: float
 
 
 def measure(command: Sequence[str | Path], log: Path, cwd: Path | None = None, **environment: str) -> Cost:
@@ -35,11 +44,17 @@ def fluidlean(*arguments: str | Path) -> list[str | Path]:
     return [sys.executable, "-m", "fluidlean", *arguments]
 
 
-def build(folder: Path, config: Mapping[str, Any], *targets: str) -> Cost:
+def build(folder: Path, config: Mapping[str, Any], *words: str, **environment: str) -> Cost:
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    return measure(
-        fluidlean("build", *targets, "--dir", folder, "--config", folder / "config.yaml"), folder / "last.log"
-    )
+    command = fluidlean("build", "--dir", folder, "--config", folder / "config.yaml", *words)
+    return measure(command, folder / "last.log", None, **environment)
+
+
+def jobs(folder: Path) -> dict[str, JobCost]:
+    """What each job of a build says that it cost, in the order of their ends."""
+    logs = sorted((folder / "build" / "logs").glob("*.log"), key=lambda path: path.stat().st_mtime_ns)
+    said = {path.stem: re.search(COST.replace("{:.2f}", r"(\S+)"), path.read_text()) for path in logs}
+    return {job: JobCost(*map(float, found.groups())) for job, found in said.items() if found}
 
 
 def lake_files(library: str, toolchain: str) -> dict[str, bytes]:

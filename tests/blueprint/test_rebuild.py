@@ -68,7 +68,7 @@ def test_a_changed_reference_is_all_that_is_graded_again(tmp_path, write_snapsho
         build_snapshot(folder, {"shards": 1 + (folder == cold)})
     logs = warm / "build" / "logs"
     assert "compiled" not in (logs / "stubs.log").read_text()
-    assert (logs / "regrade-0.log").read_text() == "re-graded c/top: credited\n"
+    assert (logs / "regrade-0.log").read_text().splitlines()[:-1] == ["re-graded c/top: credited"]
     assert support.files_of(warm / "data") == support.files_of(cold / "data")
 
 

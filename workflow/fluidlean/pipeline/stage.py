@@ -1,8 +1,10 @@
 """Runs one stage, lists what it wrote, and keeps what a failed one said."""
 
+import atexit
 import importlib
 import os
 import shutil
+import time
 import traceback
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -17,6 +19,8 @@ from fluidlean.pipeline import hashes
 
 # Set for the jobs of a running build. Without it a stage is being run by hand, and always tries.
 RETRIES = "FLUIDLEAN_RETRIES"
+# The last line of a log. Snakemake's benchmarks only sample, and miss short processes.
+COST = "Took {:.2f} s, with {:.2f} s of CPU, of which {:.2f} s in Python."
 
 
 def _errors(root: Path) -> Path:
@@ -58,8 +62,15 @@ def _run(build: Build, args: Namespace) -> None:
         lists.write(job, args.writes[1:], written or Written(), args.threads)
 
 
+def _print_cost(started: float) -> None:
+    with suppress(OSError):
+        print(COST.format(time.monotonic() - started, sum(os.times()[:4]), time.process_time()), flush=True)
+
+
 def main(words: Sequence[str]) -> int:
     args = _parser().parse_args(words)
+    # It runs last, once the stage's Lean processes have ended and can be counted.
+    atexit.register(_print_cost, time.monotonic() - time.process_time())
     build = Build.open(Path())
     failure = _errors(build.root) / f"{args.log.replace('/', '-')}.json"
     if (earlier := stored(failure)) and earlier["final"] and RETRIES in os.environ:

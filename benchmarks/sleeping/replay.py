@@ -1,0 +1,66 @@
+"""Stands in for Lean: sleeps, then writes what Lean wrote for a module of the same shape, renamed."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+# The folder of a real build of four modules, of which the last imports the others.
+TEMPLATE = "FLUIDLEAN_TEMPLATE"
+# A module of NavierStokesAndEuler takes Lake 3 to 10 s. Std's stubs and re-grades take these shares of its time.
+SHARES = {"stub": 0.6, "regrade": 0.95}
+LAKE_SECONDS = (3, 10)
+# The corpus's rungs run side by side, and each is a re-grade.
+LADDER_SECONDS = SHARES["regrade"] * LAKE_SECONDS[1]
+STUBBED = ("kit/lib/Wide/{}.olean", "kit/modules/Wide.{}.json", "records/Wide.{}.json")
+
+
+def seconds(kind: str, module: str) -> float:
+    low, high = LAKE_SECONDS
+    return SHARES[kind] * (low + (high - low) * hashlib.sha256(module.encode()).digest()[0] / 255)
+
+
+def _replay(kind: str, work: Path, module: Any, files: Sequence[str]) -> None:
+    time.sleep(seconds(kind, module.name))
+    names = [name.removeprefix("Wide.").encode() for name in (*module.imports, module.name)]
+
+    def renamed(found: re.Match[bytes]) -> bytes:
+        """A module's name, a uid or a fingerprint."""
+        if found[1]:
+            return names[int(found[1])]
+        return found[0][:1] + hashlib.sha256(found[0] + names[-1]).hexdigest().encode()[: len(found[0]) - 1]
+
+    for file in files:
+        content = (
+            Path(os.environ[TEMPLATE]) / "build/work" / file.format(f"M{len(names) - 1:04}")
+        ).read_bytes()
+        if file.endswith(".json"):
+            content = re.sub(rb"M(000\d)|\b(?:c[0-9a-f]{16}|[0-9a-f]{64})\b", renamed, content)
+        target = work / file.format(names[-1].decode())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
+
+
+def install(words: Sequence[str]) -> None:
+    if "protocols.modules.stages:stubs" in words:
+        from fluidlean.core.build import Build
+        from fluidlean.protocols.modules import jobs, regrade
+        from fluidlean.protocols.modules.project import Project
+
+        build = Build.open(Path())
+        work, modules = build.work, Project.load(build).modules
+        vars(jobs)["_stub"] = lambda _, name: _replay("stub", work, modules[name], STUBBED)
+        vars(regrade)["regrade"] = lambda _, __, name, ___: _replay(
+            "regrade", work, modules[name], ["grades/Wide.{}.json"]
+        )
+    elif "audit.ladder:corpus" in words:
+        from fluidlean.audit import ladder_corpus
+
+        def chosen(*_: object) -> list[object]:
+            time.sleep(LADDER_SECONDS)
+            return []
+
+        vars(ladder_corpus)["chosen"] = chosen
