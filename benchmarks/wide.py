@@ -1,4 +1,4 @@
-"""The real Snakefile at 2,655 modules and 96 cores, with Lean asleep: `python benchmarks/wide.py NEW_FOLDER`."""
+"""The Snakefile at 2,655 modules and 96 cores, Lean asleep: `python benchmarks/wide.py NEW_FOLDER`."""
 
 import argparse
 import os

@@ -57,7 +57,7 @@ def test_after_random_commits_all_that_a_user_gets_is_a_cold_builds(chain_copy, 
     config, upstream = CHAIN_CONFIG | more, chain_copy / "build" / "results" / "upstream.json"
     # The last commit leaves no stub to redo, so what it removes is the easiest to miss.
     for some, targets in (
-        (kinds[:7], ["upstream"]),
+        (kinds[:7], ["exports", "upstream"]),
         (kinds[7:], []),
         (["proof", "leaf"], ["exports", "upstream"]),
     ):
@@ -66,7 +66,8 @@ def test_after_random_commits_all_that_a_user_gets_is_a_cold_builds(chain_copy, 
         commit(chain_copy / "repo", chain.files(parts))
         if not targets:
             build(chain_copy, config, "--", "--until", "project")  # As if it had been interrupted.
-        build(chain_copy, config, *targets, "--cores", 2)
+        done = build(chain_copy, config, *targets, "--cores", 2)
+        assert ("parquet is older than the data" in done.stdout) == (not targets)
         modules = {module["name"] for module in table(chain_copy, "modules.json.gz")}
         assert modules == {f"L.{name}" for name in parts}
         assert upstream.exists() == ("upstream" in targets)

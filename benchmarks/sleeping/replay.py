@@ -10,7 +10,7 @@ from typing import Any
 
 # The folder of a real build of four modules, of which the last imports the others.
 TEMPLATE = "FLUIDLEAN_TEMPLATE"
-# A module of NavierStokesAndEuler takes Lake 3 to 10 s. Std's stubs and re-grades take these shares of its time.
+# A module of the real corpus takes Lake 3 to 10 s. Std's stubs and re-grades take these shares of that.
 SHARES = {"stub": 0.6, "regrade": 0.95}
 LAKE_SECONDS = (3, 10)
 # The corpus's rungs run side by side, and each is a re-grade.

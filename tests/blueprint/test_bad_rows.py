@@ -1,5 +1,7 @@
 """A snapshot with every kind of bad row, and with references that are unusual but honest."""
 
+import gzip
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -28,6 +30,7 @@ THEOREMS = {
     "on_unproved": card("on_unproved", "import Theorems.Thm_unproved\n", "unproved n"),
     "imports_itself": card("imports_itself", "import Theorems.Thm_imports_itself\n"),
     "cheat": card("cheat", proof="sorry"),
+    "wrong": card("wrong", proof="Nat.secret_step n"),
     "latin": (card("latin")[0], "-- café\n".encode("latin-1")),
     "hen": card("hen", "import Theorems.Thm_egg\n", "egg n"),
     "egg": card("egg", "import Theorems.Thm_hen\n", "hen n"),
@@ -58,7 +61,7 @@ def built(tmp_path_factory, write_snapshot, build_snapshot):
     exercises = {"exercises": {"c": "exercises.parquet"}}
     strict = build_snapshot(folder, exercises, check=False)
     assert not (folder / "data" / "manifest.json").exists()
-    return folder, strict, build_snapshot(folder, exercises, audit={"max_misses": 2})
+    return folder, strict, build_snapshot(folder, exercises, audit={"max_misses": 3})
 
 
 def test_a_reference_that_breaks_a_rule_is_a_miss(built):
@@ -74,6 +77,7 @@ def test_each_dropped_card_has_its_reason_and_costs_nothing_else(built):
     assert {name: reason.partition(":")[0] for name, reason in drops.items()} == {
         "unproved": "no_reference",
         "cheat": "hygiene",
+        "wrong": "proof_error",
         "latin": "not_utf8",
         "hen": "cycle",
         "egg": "cycle",
@@ -99,6 +103,15 @@ def test_each_row_left_out_is_reported_by_id(built):
     }
     assert "auto_implicit" in lenient.stdout
     assert not [path for path in (folder / "build" / "kits").rglob("*") if "numina_stale" in path.name]
+
+
+def test_what_lean_says_of_a_reference_stays_out_of_all_that_ships(built):
+    folder, _, _ = built
+    assert "secret_step" in (folder / "build" / "results" / "regrade.json").read_text()
+    for top in ("data", "build/kits"):
+        for name, content in support.files_of(folder / top).items():
+            text = gzip.decompress(content) if name.endswith(".gz") else content
+            assert b"secret_step" not in text and b"renamed_since" not in text, name
 
 
 def test_no_path_of_the_machine_is_in_the_data(built):

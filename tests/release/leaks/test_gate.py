@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from fluidlean.core.errors import InputError
 from fluidlean.grader.kit import Kit
+from fluidlean.protocols.leaks.originals import Original, Proof
 from fluidlean.release.images import contents
 from fluidlean.release.leaks import documents
 from fluidlean.release.leaks.gate import File, Gate
-from fluidlean.protocols.leaks.originals import Original, Proof
 
 STATEMENT = "import Mathlib\ntheorem Flow.bound (hu : Smooth u) (hC : 0 < C) : ‖u t‖ ≤ C * mass u "
 PROOF = ":= by\n  have key : ‖u t‖ ≤ C * energy u 0 := gronwall_bound hu hC\n  exact le_trans key (mono hC)"

@@ -3,7 +3,7 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fluidlean.release.leaks import pieces
+from fluidlean.protocols.leaks import pieces
 from fluidlean.protocols.leaks.originals import Original, Proof
 from fluidlean.protocols.leaks.quotes import Secrets, quoting_comments
 

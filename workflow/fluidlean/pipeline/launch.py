@@ -28,6 +28,11 @@ TARGETS = {
     "papers": "Papers: {}/papers",
     "upstream": "",
 }
+# By target, the folders that outlast the dataset which they were made of. Each has its job's name.
+KEPT = {
+    "images": ["build/images"],
+    "exports": [f"build/exports/{form}" for form in ("parquet", "harbor", "proofs")],
+}
 # Snakemake's options that run no job. It takes any start of a long one, and short ones in a row, as -pn.
 LOOKS = (
     *("--dry-run", "--dryrun", "--lint", "--dag", "--rulegraph", "--filegraph", "--d3dag", "--summary"),
@@ -44,9 +49,13 @@ def _failure(root: Path, log: Path) -> str:
     return stage.first_failure(root) or "\n".join(["Snakemake stopped:", *lines[-8:], f"Log: {log}"])
 
 
+def _ended(root: Path) -> dict[str, int]:
+    return {path.stem: path.stat().st_mtime_ns for path in (root / hashes.FOLDER).glob("*.json")}
+
+
 def is_published(root: Path) -> bool:
     """Whether data/ and its summary come from all that was built. After `--until` they may not."""
-    lists = {path.stem: path.stat().st_mtime_ns for path in (root / hashes.FOLDER).glob("*.json")}
+    lists = _ended(root)
     return "gate" in lists and all(
         lists.get(job, 0) <= lists["gate"] for job in ("source", "stubs", "report")
     )
@@ -57,6 +66,11 @@ def _report(root: Path, targets: Sequence[str]) -> None:
     for target in targets:
         if TARGETS.get(target):
             print(TARGETS[target].format(root / "build"))
+    lists = _ended(root)
+    for target, folders in KEPT.items():
+        for folder in folders:
+            if (root / folder).exists() and lists.get(Path(folder).name, 0) < lists["gate"]:
+                print(f"{root / folder} is older than the data. The target `{target}` makes it anew.")
     if "upstream" in targets:
         compared = read_json(root / "build" / "results" / "upstream.json")
         print(

@@ -16,12 +16,12 @@ from fluidlean.core.errors import Fault, InputError
 from fluidlean.core.files import key_of, key_of_files, read_json, sha256_of
 from fluidlean.grader import tool
 from fluidlean.grader.pristine import AXIOM_PREFIX, Card, Pristine, module_file, option_words
+from fluidlean.protocols.leaks.quotes import quoting_comments
 from fluidlean.protocols.modules import datafiles, facts, given, needs, records
 from fluidlean.protocols.modules.datafiles import DataFile, DataFiles
 from fluidlean.protocols.modules.facts import Facts
 from fluidlean.protocols.modules.project import Module, Project, matches, read_source
 from fluidlean.protocols.modules.records import Record
-from fluidlean.release.leaks.quotes import quoting_comments
 from fluidlean.toolchain.toolchain import Toolchain
 
 CODE = (
@@ -54,7 +54,7 @@ class Stubber:
         self.runtime = toolchain.runtime([self.library, *project.dependencies.lean_path])
         self.strip: bool = build.settings["leaks"]["strip_comments"]
         self.bare = {name for name in project.modules if matches(name, build.settings["leaks"]["strip_all"])}
-        code = key_of_files(shipped.code(*CODE, *(["release/leaks"] if self.strip else [])))
+        code = key_of_files(shipped.code(*CODE, *(["protocols/leaks"] if self.strip else [])))
         self.ground = key_of(toolchain.key, project.dependencies.key, code)
         self.needs = needs.read(build, project, self.ground)
 

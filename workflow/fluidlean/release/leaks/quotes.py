@@ -1,1 +1,0 @@
-from fluidlean.protocols.leaks.quotes import quoting_comments as quoting_comments
