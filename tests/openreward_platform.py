@@ -16,7 +16,8 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import fluidlean
-from fluidlean.grader.kit import Kit
+import support
+from fluidlean.scoring.open import open_kit
 
 
 class Platform(ThreadingHTTPServer):
@@ -25,7 +26,7 @@ class Platform(ThreadingHTTPServer):
         self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
         self.created, self.commands, self.deleted, self.searches = [], [], set(), []
         self.out_of_capacity = False
-        runtime = Kit.open(dataset).runtime(False)
+        runtime = open_kit(dataset).runtime(False)
         self.readable = [dataset, runtime.prefix, runtime.tool, *runtime.lean_path, folder / "bin"]
         self.readable += [sys.prefix, sys.base_prefix, Path(fluidlean.__file__).parent]
         (folder / "bin").mkdir()
@@ -38,7 +39,7 @@ class Platform(ThreadingHTTPServer):
 
     def run(self, sid, command):
         self.commands.append((sid, command))
-        words = ["bwrap", "--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
+        words = [support.bwrap(), "--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
         for name in ("tmp", "workspace"):
             words += ["--bind", self.folder / sid / name, f"/{name}"]
         for path in ("/usr", "/bin", "/lib", "/lib64", "/etc", *self.readable):

@@ -25,12 +25,10 @@ def open_kit(dir: str | os.PathLike[str], *, sandbox: bool = True) -> Kit:
 
 
 def require_dependencies(kit: Kit) -> None:
-    packages = kit.path(PACKAGES_LINK)
-    if (kit.root / PACKAGES_LINK).is_symlink() and not packages.is_dir():
-        names = ", ".join(each["name"] for each in kit.read("workspace/lake-manifest.json")["packages"])
+    if missing := [path for path in map(kit.path, kit.settings["lean_path"]) if not path.is_dir()]:
         raise Fault(
-            f"The dataset's dependencies ({names}) are missing from {packages}. In a build's folder, "
-            "run `fluidlean build` again. A pack holds them: copy it again whole, with its links (`cp -a`)."
+            f"A compiled dependency of the dataset is missing: {missing[0]}. In a build's folder, run "
+            "`fluidlean build` again to install it. A pack holds its dependencies: copy it again, whole."
         )
 
 

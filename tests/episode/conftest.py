@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
-from openreward import OpenReward
+
+import support
+from fluidlean.core.locks import lock
+from fluidlean.grader.kit import Kit
 
 OURS = ("OPENREWARD_", "FLUIDLEAN_TOKEN")
 
@@ -42,6 +45,8 @@ def data_with(tmp_path_factory):
 def serving(tmp_path_factory):
     """Runs `fluidlean serve` on a free port. `connect` gives an environment of the SDK's real client."""
 
+    from openreward import OpenReward
+
     @contextmanager
     def run(dataset, *arguments, **variables):
         scratch, clients = tmp_path_factory.mktemp("server"), []
@@ -63,11 +68,15 @@ def serving(tmp_path_factory):
                     clients.append(OpenReward(api_key=api_key, base_url=url))
                     return clients[-1].environments.get("fluidlean", variant=variant, base_url=url)
 
-                yield SimpleNamespace(url=url, connect=connect, scratch=scratch)
+                yield SimpleNamespace(url=url, connect=connect, scratch=scratch, process=process, log=log)
             finally:
+                process.terminate()
+                try:
+                    process.wait(30)
+                finally:
+                    process.kill()
                 for client in clients:
                     client.close()
-                process.terminate()
 
     return run
 
@@ -79,3 +88,33 @@ def task_of():
         return next(task for task in tasks if wanted.items() <= task.task_spec.items())
 
     return find
+
+
+@pytest.fixture(scope="session")
+def pack_dir(shared, cases_dir):
+    """A pack of the cases, moved since it was written."""
+    with lock(shared / "pack.lock"):
+        packed = shared / f"a pack of {Kit.open(cases_dir).root.name[:8]}"
+        if not packed.exists():
+            support.fluidlean("pack", "--dir", cases_dir, shared / "packing")
+            (shared / "packing").rename(packed)
+    return packed
+
+
+@pytest.fixture(scope="session")
+def card_id(cases_dir):
+    return {card["name"]: f"card/{card['uid']}" for card in support.table(cases_dir, "cards.json.gz")}
+
+
+@pytest.fixture
+def changed(pack_dir, tmp_path):
+    """A copy of the pack, with other values in some of its JSON files."""
+
+    def change(**files):
+        folder = shutil.copytree(pack_dir, tmp_path / "changed")
+        for name, values in files.items():
+            file = folder / f"{name}.json"
+            file.write_text(json.dumps(json.loads(file.read_text()) | values))
+        return folder
+
+    return change
