@@ -33,9 +33,9 @@ def test_every_prompt_has_its_statement_and_no_proof(cases_dir, cards):
 def test_a_prompt_shows_the_imported_definitions_of_its_statement(cases_dir, cards):
     prompt = card_prompt(Kit.open(cases_dir), cards["Flow.main"]["uid"])
     assert "-- Flow.step, in Flow.Basic\ndef step (n : Nat) : Nat := n + 2\n" in prompt
-    # Every theorem about `step` alone is there, whether or not the original proof cites it.
+    # Every theorem about `step` is there, whether or not the original proof cites it.
     assert all(f"theorem {name} " in prompt for name in ("step_eq", "step_le", "early", "late"))
-    assert "widen" not in prompt and "limit" not in prompt
+    assert "def widen" not in prompt and "def limit" not in prompt
 
 
 def test_over_the_budget_theorems_give_way_to_definitions(cases_dir, cards, monkeypatch):

@@ -75,6 +75,7 @@ def prompt(kit: Kit, scope: Scope) -> str:
         parts += [f"{code(module)}:\n\n{fenced(kit.blueprint.stub(module).text)}" for module in below]
     parts.append(
         "Answer with a whole Lean file: its imports, any helpers, and `theorem solution` with the same "
-        f"statement. It may not use {BANNED}."
+        "statement; or with the proof alone, if it needs no other import. Give the answer bare, or end "
+        f"your reply with it in a ```lean block. It may not use {BANNED}."
     )
     return "\n\n".join(parts) + "\n"

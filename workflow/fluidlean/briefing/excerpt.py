@@ -1,26 +1,85 @@
-"""The stubs that a single card's prompt shows, since its reader cannot open a file."""
+"""The stubs that a single card's prompt shows, since its reader cannot open a file.
+
+The choice is made from statements and definitions, so it says nothing of the original proof.
+"""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
+from fluidlean.briefing import citable
+from fluidlean.briefing.citable import Constant, Statement, module
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import Card, Pristine
 
 # In characters.
 OWN_BUDGET, IMPORTED_BUDGET = 32_000, 16_000
+# Of the imported budget, what definitions may take before theorems have had their turn.
+# Those that the statement itself names may take it all.
+DEFINITIONS_FIRST = 0.4
 # More than would fit. A statement can rest on thousands.
-MOST_DEFINITIONS = 200
-
-# A constant: its module and its name.
-Constant = tuple[str, str]
+MOST_DEFINITIONS, MOST_THEOREMS = 200, 600
+LEFT_OUT = b"-- Theorems are left out here.\n"
 
 
-@lru_cache(maxsize=256)
-def module(kit: Kit, name: str) -> Pristine:
-    """An export asks for the same few modules for card after card."""
-    return kit.module(name)
+@dataclass(frozen=True)
+class Excerpt:
+    # The card's module, up to the card.
+    own: str
+    # From the modules that it imports.
+    definitions: str
+    theorems: str
+
+
+def excerpt(kit: Kit, home: str, card: Card) -> Excerpt:
+    from fluidlean.briefing import ranking
+
+    under = list(islice(_under(kit, (home, card.name)), MOST_DEFINITIONS))
+    goal = next(each for each in citable.statements(kit, home) if each.uid == card.uid)
+    above, imported = ranking.for_card(kit, goal, under)
+    own = _own_module(module(kit, home), card, above)
+    outside = [constant for constant in under if constant[0] != home]
+    named = _definitions(kit, [each for each in outside if each in goal.mentions], IMPORTED_BUDGET)
+    first = _definitions(kit, outside, int(IMPORTED_BUDGET * DEFINITIONS_FIRST))
+    room = IMPORTED_BUDGET - max(len(named), len(first)) - 1
+    theorems = _theorems(islice(imported, MOST_THEOREMS), room)
+    definitions = _definitions(kit, outside, IMPORTED_BUDGET - len(theorems))
+    return Excerpt(own, definitions, theorems)
+
+
+def _own_module(pristine: Pristine, card: Card, ranked: list[Statement]) -> str:
+    """The stub up to the end of the card. Over the budget, the least relevant theorems are left out."""
+    stub = pristine.stub.encode()
+    last = max(other.span[1] for other in pristine.cards if other.command == card.command)
+    end = card.command[1] if last > card.span[1] else last
+    rank = {each.place: number for number, each in reversed(list(enumerate(ranked)))}
+    above = [other for other in pristine.cards if other.command < card.command]
+    excess, starts, stops = len(stub[:end].decode()) - OWN_BUDGET, set[int](), set[int]()
+    for start, stop in sorted({c.command for c in above}, key=lambda c: (-rank.get(c[0], len(ranked)), c)):
+        if excess > 0:
+            # Neighbours share one mark.
+            excess += len(LEFT_OUT) * (1 - (start in stops) - (stop in starts)) - len(
+                stub[start:stop].decode()
+            )
+            starts.add(start)
+            stops.add(stop)
+    kept = zip([0, *sorted(stops - starts)], [*sorted(starts - stops), end], strict=True)
+    return LEFT_OUT.join(stub[start:stop] for start, stop in kept).decode()
+
+
+def _theorems(ranked: Iterable[Statement], room: int) -> str:
+    """The best statements that fit, by module."""
+    groups: dict[str, list[tuple[int, str]]] = {}
+    for each in ranked:
+        names = [each.name] * (each.name not in each.signature.split()[:2]) + list(each.twins)
+        text = f"-- {', '.join(names)}\n" * bool(names) + f"{each.signature}\n"
+        head = f"\n-- In {each.module}:\n" * (each.module not in groups)
+        if len(head + text) <= room:
+            groups.setdefault(each.module, [(-1, head)]).append((each.place, text))
+            room -= len(head + text)
+    return "".join(text for group in groups.values() for _, text in sorted(group))
 
 
 @lru_cache(maxsize=256)
@@ -28,38 +87,10 @@ def _lines(kit: Kit, name: str) -> list[str]:
     return module(kit, name).stub.split("\n")
 
 
-def own_module(pristine: Pristine, card: Card) -> str:
-    """The stub up to the end of the card. Over the budget, the theorems furthest above it are left out."""
-    stub = pristine.stub.encode()
-    last = max(other.span[1] for other in pristine.cards if other.command == card.command)
-    end = card.command[1] if last > card.span[1] else last
-    excess, pieces, done = len(stub[:end].decode()) - OWN_BUDGET, [], 0
-    for start, stop in sorted({other.command for other in pristine.cards if other.command < card.command}):
-        if excess > 0:
-            pieces += [stub[done:start], b"-- Theorems are left out here.\n" * (start > done)]
-            excess -= len(stub[start:stop].decode()) - len(pieces[-1])
-            done = stop
-    return b"".join([*pieces, stub[done:end]]).decode()
-
-
-def imported(kit: Kit, home: str, card: Card) -> str:
-    """What the statement rests on, nearest first, then theorems about that alone, as far as the budget goes.
-
-    The choice is made from statements and definitions, so it says nothing of the original proof.
-    """
-    imports = [name for name in kit.imports[home] if name in kit.imports]
-    needed = list(islice(_under(kit, (home, card.name)), MOST_DEFINITIONS))
-    known = set(needed)
-    about = (
-        (name, other.name)
-        for name in dict.fromkeys([*(name for name, _ in needed), *imports])
-        for other in module(kit, name).cards
-        if (mentions := set(_mentions(kit, (name, other.name)))) and mentions <= known
-    )
+def _definitions(kit: Kit, nearest_first: list[Constant], room: int) -> str:
     shown: dict[str, dict[int, str]] = defaultdict(dict)
-    room = IMPORTED_BUDGET
-    for name, constant in [*needed, *about]:
-        if name == home or not (span := module(kit, name).constants.get(constant, {}).get("lines")):
+    for name, constant in nearest_first:
+        if not (span := module(kit, name).constants.get(constant, {}).get("lines")):
             continue
         fresh = {n: _lines(kit, name)[n - 1] for n in range(span[0], span[1] + 1) if n not in shown[name]}
         if span[0] in fresh:
@@ -70,15 +101,11 @@ def imported(kit: Kit, home: str, card: Card) -> str:
     return "\n".join(found[number] for found in shown.values() for number in sorted(found))
 
 
-def _mentions(kit: Kit, constant: Constant) -> list[Constant]:
-    found = module(kit, constant[0]).constants.get(constant[1], {}).get("mentions", ())
-    return [(name, mentioned) for name, mentioned in found]
-
-
 def _under(kit: Kit, top: Constant) -> Iterator[Constant]:
     seen, pending = {top}, deque([top])
     while pending:
-        for constant in sorted(set(_mentions(kit, pending.popleft())) - seen):
+        home, name = pending.popleft()
+        for constant in sorted(set(citable.mentions(module(kit, home), name)) - seen):
             seen.add(constant)
             pending.append(constant)
             yield constant

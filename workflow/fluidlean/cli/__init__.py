@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from fluidlean.core.errors import FluidLeanError, InputError
 
 COMMANDS = [each.name for each in pkgutil.iter_modules(__path__) if each.name != "options"]
-# These need the standard library alone, so an image has them.
-GRADING = ("workspace", "grade", "score", "prompt")
+# An image has these. They need the standard library alone, and bm25s to rank statements.
+GRADING = ("workspace", "grade", "score", "prompt", "search")
 
 
 def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
