@@ -134,6 +134,17 @@ def test_parallel_submits_cannot_pass_the_cap():
     assert sum(result.reward for result in results) == 0.25
 
 
+def test_every_message_of_lean_is_shown_until_the_cap():
+    refused = verdict({0}, 2, "proof_error", "unsolved goals")
+    said = [{"line": n, "column": 2, "severity": "error", "text": f"goal\n⊢ {n} = 0"} for n in range(1, 2000)]
+    refused["cards"][1]["messages"] = said[:2]
+    assert describe(refused).endswith(
+        "\n    1:2: error: goal\n    ⊢ 1 = 0\n    2:2: error: goal\n    ⊢ 2 = 0"
+    )
+    refused["cards"][1]["messages"] = said
+    assert len(describe(refused)) < 25_000 and describe(refused).endswith("more characters)")
+
+
 def test_the_message_of_a_huge_task_stays_short():
     text = describe(verdict({0}, 25_000, "proof_error", "unsolved goals\n" + "x" * 100_000))
     assert text.startswith("1/25000 cards credited.\n- card1 (M): proof_error: unsolved goals")

@@ -8,6 +8,7 @@ Verdict = dict[str, Any]
 # A closure task can have thousands of refusals, and the message goes into a model's context.
 _LISTED = 25
 _DETAIL_CHARS = 1500
+_MESSAGES_CHARS = 16_000
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,15 @@ def describe(verdict: Verdict) -> str:
     untouched = [card["name"] for card in refused if card["reason"] == "placeholder"]
     lines = [f"{verdict['credited']}/{verdict['total']} cards credited."]
     first_with: dict[tuple[str, str], str] = {}
+    said: dict[tuple[str, str], str] = {}
+    room = max(_MESSAGES_CHARS // max(1, len(attempts[:_LISTED])), _DETAIL_CHARS)
     for card in attempts[:_LISTED]:
         first = first_with.setdefault((card["module"], card["detail"]), card["name"])
         detail = _shorten(card["detail"]) if first == card["name"] else f"as for {first}"
         lines.append(f"- {card['name']} ({card['module']}): {card['reason']}: {detail}")
+        messages = "\n".join(map(_message, card.get("messages", ())))
+        if messages and said.setdefault((card["module"], messages), card["name"]) == card["name"]:
+            lines.append(f"    {_shorten(messages, room)}")
     if len(attempts) > _LISTED:
         lines.append(f"{len(attempts) - _LISTED} more were refused. Check single modules to see them.")
     errors = verdict.get("errors", [])
@@ -60,6 +66,10 @@ def describe(verdict: Verdict) -> str:
     return "\n".join(lines)
 
 
-def _shorten(detail: str) -> str:
-    cut = detail if len(detail) <= _DETAIL_CHARS else detail[:_DETAIL_CHARS] + " …"
+def _message(message: dict[str, Any]) -> str:
+    return f"{message['line']}:{message['column']}: {message['severity']}: {message['text']}"
+
+
+def _shorten(text: str, room: int = _DETAIL_CHARS) -> str:
+    cut = text if len(text) <= room else f"{text[:room]} … (cut: {len(text) - room:,} more characters)"
     return cut.strip().replace("\n", "\n    ")
