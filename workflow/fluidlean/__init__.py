@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fluidlean.episode.client import RemoteGrader
     from fluidlean.episode.episode import Episode
     from fluidlean.scoring.batch import Grader
 
-__all__ = ["Episode", "Grader"]
-_HOMES = {"Episode": "episode.episode", "Grader": "scoring.batch"}
+__all__ = ["Episode", "Grader", "RemoteGrader"]
+_HOMES = {"Episode": "episode.episode", "Grader": "scoring.batch", "RemoteGrader": "episode.client"}
 
 
 def __getattr__(name: str) -> Any:

@@ -33,6 +33,8 @@ def test_a_mission_and_a_single_card_are_served(serving, task_of, dataset):
             checked = session.call_tool("check", {})
             assert (checked.reward, checked.finished) == (1 / 3, False)
             assert "Not yet tried: Tally.succ_add, Tally.add_comm" in checked.blocks[0].text
+        played = support.fluidlean("verify", "--dir", dataset, "--task=current/Tally_add_comm", server.url)
+        assert played.stdout.startswith("ok current/Tally_add_comm\n1/1 episodes")
         with prover.session(task_of(prover, name="numina_coins")) as session:
             assert "numina_coins" in session.get_prompt()[0].text
             assert session.call_tool("submit", {"proof": "by omega"}).reward == 1

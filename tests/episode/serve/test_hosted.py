@@ -93,9 +93,11 @@ def test_a_token_is_required_once_set_and_goes_no_further(hosted, task_of, platf
         for headers in ({}, {"X-API-Key": "wrong"}):
             assert requests.post(f"{server.url}/create_session", headers=headers).status_code == 401
         assert requests.get(f"{server.url}/health").ok
+        assert requests.post(f"{server.url}/score", headers={"X-API-Key": "secret"}).status_code == 501
         prover, before = server.connect("fluidprover", api_key="secret"), len(platform.created)
         with prover.session(task_of(prover, name="Heat.second")) as session:
             assert "theorem Heat.second" in session.get_prompt()[0].text
+            assert "Heat.auto_bound" in session.call_tool("search", {"query": "--bound'"}).blocks[0].text
             assert session.call_tool("check", {"proof": "by decide"}).reward == 1
     assert [sandbox["key"] for sandbox in platform.created[before:]] == ["the-servers-key"]
 

@@ -10,13 +10,15 @@ from pathlib import Path
 import pytest
 import requests
 
+import support
+from fluidlean.core import machine
 from fluidlean.core.errors import InputError
 from fluidlean.episode.serve import serve, view
 from fluidlean.grader.kit import Kit
 from fluidlean.release.rows import rows
 
 CLI_TOOLS = {"bash", "read", "write", "edit", "multi_edit", "glob", "grep", "ls", "todo_write"}
-OUR_TOOLS = {"check", "submit", "finish", "progress"}
+OUR_TOOLS = {"check", "submit", "finish", "progress", "search"}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,7 @@ def bash(session, command, **more):
 def test_the_splits_tasks_and_tools_are_offered(server, sample_dir):
     assert server.url.startswith("http://127.0.0.1:")
     tasks, prover = server.connect(), server.connect("fluidprover")
-    assert tasks.list_splits() == prover.list_splits() == ["train", "test"]
+    assert tasks.list_splits() == prover.list_splits() == ["train", "test", "pure_train", "pure_test"]
     split_of = {module["name"]: module["split"] for module in rows(sample_dir / "data/modules.json.gz")}
     for split in ("train", "test"):
         listed = [task["id"] for task in rows(sample_dir / "data/tasks.json") if task["split"] == split]
@@ -44,6 +46,11 @@ def test_the_splits_tasks_and_tools_are_offered(server, sample_dir):
         cards = rows(sample_dir / "data/cards.json.gz")
         listed = [f"card/{card['uid']}" for card in cards if split_of[card["module"]] == split]
         assert [task.task_spec["id"] for task in prover.list_tasks(split)] == listed != []
+        assert [task.task_spec["id"] for task in prover.list_tasks(f"pure_{split}")] == listed
+        pure = support.table(sample_dir, "split.json")[f"pure_{split}"]
+        assert [task.task_spec["id"] for task in tasks.list_tasks(f"pure_{split}")] == pure != []
+    repeats = {task.task_spec["id"] for task in prover.list_tasks("test") if task.task_spec["repeats_train"]}
+    assert repeats == {f"card/{uid}" for uid in support.table(sample_dir, "split.json")["repeats_train"]}
     assert {tool.name for tool in tasks.list_tools()} == OUR_TOOLS | CLI_TOOLS
     assert {tool.name for tool in prover.list_tools()} == OUR_TOOLS
 
@@ -75,7 +82,7 @@ def test_a_whole_episode(server, task_of):
         edit(hard, f":= by\n  simp only [mass, {lemmas}]\n  omega")
         won = session.call_tool("submit", {})
         assert (won.reward, won.finished) == (1, True)
-    assert list(server.scratch.iterdir()) == []
+    assert list(server.scratch.rglob("fluidlean-episode-*")) == []
 
 
 def test_the_shell_is_private_offline_and_bounded(server, task_of, sample_dir):
@@ -91,11 +98,14 @@ def test_the_shell_is_private_offline_and_bounded(server, task_of, sample_dir):
         for path in (sample_dir, Path.home(), server.scratch, "/opt/lean/src/lean"):
             assert bash(session, f"test -e '{path}'")["exit_code"] == 1
         assert bash(session, "ls .lake/packages/")["output"] == "toolkit"
-        for path in ("/opt/lean/x", ".lake/packages/x", "/usr/bin/x", "/x"):
+        for path in ("/opt/lean/x", ".lake/packages/x", "/usr/bin/x", "/dev/x", "/x"):
             assert "Read-only" in bash(session, f"touch {path}")["output"]
         assert "private-value" not in bash(session, "env")["output"]
         assert "refused" in bash(session, f"echo > /dev/tcp/127.0.0.1/{port}")["output"]
-        assert bash(session, "ulimit -d")["output"] == str(16 << 20)
+        assert (
+            (16 << 20) + 100_000 < int(bash(session, "ulimit -d")["output"]) < 24 << 20
+        )  # With the .oleans.
+        assert bash(session, "echo $LEAN_NUM_THREADS")["output"] == str(min(4, machine.cores()))
         assert bash(session, "yes | head -c 1000000")["truncated"]
         marker = f"1000.{os.getpid()}"
         assert bash(session, f"sleep {marker} & sleep {marker}", timeout=0.5)["timed_out"]
@@ -131,6 +141,10 @@ def test_a_single_card_needs_only_its_prompt(server, task_of):
         wrong = session.call_tool("check", {"proof": "by exact 1"})
         assert (wrong.reward, wrong.finished, wrong.metadata["submits"]) == (0, False, 0)
         assert "proof_error" in text(wrong)
+        found = text(session.call_tool("search", {"query": "quarter act", "limit": 2}))
+        assert found.count("theorem ") == 2 and "quarter_act" in found
+        assert "mass_turn" not in text(session.call_tool("search", {"query": "mass_turn", "limit": 100}))
+        assert "query is empty" in text(session.call_tool("search", {"query": " "}))
         assert session.call_tool("submit", {"proof": "sorry"}).metadata["submits"] == 1
         right = session.call_tool("check", {"proof": "by decide"})
         assert (right.reward, right.finished) == (1, True)

@@ -1,5 +1,6 @@
-"""Offer the splits and tasks over the Open Reward Standard."""
+"""Offer the splits and tasks over the Open Reward Standard, and batch scoring at /score."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from fluidlean.cli import options
@@ -13,6 +14,14 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--allow-unauthenticated", action="store_true", help="let anyone who reaches the address run commands"
     )
+    options.add_cores(parser)
+    parser.add_argument(
+        "--max-rows",
+        type=options.positive,
+        default=4096,
+        metavar="N",
+        help="that /score holds (default: 4096)",
+    )
 
 
 def run(args: Namespace) -> None:
@@ -24,4 +33,8 @@ def run(args: Namespace) -> None:
         port=args.port,
         hosted=args.hosted,
         allow_unauthenticated=args.allow_unauthenticated,
+        cores=args.cores,
+        max_rows=args.max_rows,
     )
+    # Python would wait for each thread that still grades. The sandboxes end with this process.
+    os._exit(0)

@@ -34,3 +34,13 @@ properties:
     type: integer
     minimum: 1
     default: 16
+  processes:
+    description: The cap on the processes and threads of a command in a local sandbox.
+    type: integer
+    minimum: 16
+    default: 1024
+  disk_gb:
+    description: The cap on what an episode adds to its workspace and its /tmp in a local sandbox.
+    type: number
+    exclusiveMinimum: 0
+    default: 16

@@ -1,17 +1,17 @@
 """The tasks that the server lists. It reads data/ alone, which is all that a hosted server has."""
 
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from fluidlean.core.errors import InputError
-from fluidlean.core.files import read_json
 from fluidlean.episode.serve.site import Spec
 from fluidlean.grader.kit import CARD_TASK
-from fluidlean.release.rows import rows
+from fluidlean.release.dataset import Dataset
 
-_CARD_COLUMNS = ("name", "module", "height", "split", "corpus")
+_CARD_COLUMNS = ("name", "module", "height", "split", "corpus", "solved_by", "duplicate_of", "repeats_train")
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,19 @@ class Catalog:
 
 
 def load(dir: Path) -> Catalog:
-    data = dir / "data"
+    """Each task has the `splits` under which it is listed."""
+    tasks, cards = {}, {}
     try:
-        settings = read_json(data / "manifest.json")["settings"]["serve"]
-        # A client sends its task back with each session, and a task can have thousands of modules.
-        tasks = [{key: row[key] for key in row if key != "modules"} for row in rows(data / "tasks.json")]
-        cards = [
-            {"id": CARD_TASK + row["uid"], "n_cards": 1} | {k: row[k] for k in _CARD_COLUMNS if k in row}
-            for row in rows(data / "cards.json.gz")
-            if row["graded"]
-        ]
-    except (OSError, EOFError, zlib.error, ValueError, KeyError) as error:
-        raise InputError(f"{dir} holds no whole dataset. Run `fluidlean build` first. ({error})") from None
-    return Catalog(settings, {task["id"]: task for task in tasks}, {card["id"]: card for card in cards})
+        dataset = Dataset(dir / "data")
+        for task in dataset.tasks():
+            tasks[task.id] = structs.asdict(task) | {"splits": list(task.splits)}
+            # A client sends its task back with each session, and a task can have thousands of modules.
+            del tasks[task.id]["modules"]
+        for card in dataset.cards():
+            if card.graded:
+                columns = {key: getattr(card, key) for key in _CARD_COLUMNS if hasattr(card, key)}
+                spec = {"id": CARD_TASK + card.uid, "n_cards": 1, **columns, "splits": list(card.splits)}
+                cards[CARD_TASK + card.uid] = spec
+    except InputError as error:
+        raise InputError(f"{dir} holds no whole dataset. {error}") from None
+    return Catalog(dataset.manifest.settings["serve"], tasks, cards)

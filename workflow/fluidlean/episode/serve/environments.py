@@ -12,17 +12,20 @@ from openreward.toolsets import BackSearchToolset, CLIToolset
 from openreward.web_service import WebServiceConfig
 from pydantic import BaseModel, Field
 
-from fluidlean.core.errors import InputError
+from fluidlean.briefing.search import MOST_RESULTS, RESULTS
+from fluidlean.core.errors import FluidLeanError, InputError
 from fluidlean.episode.ledger import MAX_SUBMITS, Grading, Ledger
 from fluidlean.episode.results import Result, Verdict
 from fluidlean.episode.serve.catalog import Catalog
 from fluidlean.episode.serve.site import PAPERS, WORKSPACE, OpenSite, Spec
+from fluidlean.protocols.dataset import SPLITS
 
 _WORKSPACE_PROMPT = f"""\
 Prove theorems in the Lean 4 project in {WORKSPACE}. Your task is {{id}}.
 Start with SCOPE.md there: it lists the theorems to prove, called cards, where the proofs go, and the rules.
 
-The shell has no network. Papers that go with the project, if any, are in {PAPERS}.
+`search` finds the theorems that you may cite. The shell has no network. \
+Papers that go with the project, if any, are in {PAPERS}.
 
 Your score is the fraction of the cards that your last submit credits, so a lost card costs reward. \
 You have {MAX_SUBMITS} submits. `check` grades as often as you like, and submits for you when it credits \
@@ -31,7 +34,7 @@ submit, or when you call `finish`."""
 
 _CARD_PROMPT = f"""\
 Try your proof with `check`, as often as you like: it submits a proof that it credits, unless only one \
-of your {MAX_SUBMITS} submits is left. Call `finish` to give up."""
+of your {MAX_SUBMITS} submits is left. `search` finds more theorems to cite. Call `finish` to give up."""
 
 
 class Modules(BaseModel, extra="forbid"):
@@ -39,7 +42,12 @@ class Modules(BaseModel, extra="forbid"):
 
 
 class Proof(BaseModel, extra="forbid"):
-    proof: str = Field(description="The text that follows the statement, such as `:= by omega`.")
+    proof: str = Field(description="The answer, in any form that the prompt allows, such as `:= by omega`.")
+
+
+class Query(BaseModel, extra="forbid"):
+    query: str = Field(max_length=10_000, description="Words, a name or a piece of a statement.")
+    limit: int = Field(RESULTS, ge=1, le=MOST_RESULTS, description="The most theorems to show.")
 
 
 def _blocking(grade: Callable[..., Coroutine[Any, Any, Verdict]], *arguments: object) -> Grading:
@@ -66,11 +74,11 @@ class _Session(Environment):
 
     @classmethod
     def list_splits(cls) -> list[str]:
-        return ["train", "test"]
+        return list(SPLITS)
 
     @classmethod
     def list_tasks(cls, split: str) -> list[JSONObject]:
-        return [spec for spec in cls.specs.values() if spec["split"] == split]
+        return [spec for spec in cls.specs.values() if split in spec["splits"]]
 
     async def teardown(self) -> None:
         await self.site.stop()
@@ -85,6 +93,15 @@ class _Session(Environment):
         """Show the cards that the last submit banked, and the submits left."""
         progress = self.ledger.progress()
         return self._output(Result(0.0, progress.finished, progress.message))
+
+    @tool
+    async def search(self, params: Query) -> ToolOutput:
+        """Search the statements of the project's own theorems that this task may cite."""
+        try:
+            found, fault = await self.site.search(params.query, params.limit), False
+        except FluidLeanError as error:
+            found, fault = str(error), not isinstance(error, InputError)
+        return self._output(Result(0.0, self.ledger.progress().finished, found, fault=fault))
 
     async def _play(self, move: Callable[..., Result], *gradings: Grading) -> ToolOutput:
         try:

@@ -1,16 +1,19 @@
 """An episode on this machine: a folder for the agent, and a bubblewrap shell that sees little else."""
 
 import asyncio
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fluidlean.briefing import search
 from fluidlean.briefing.prompt import card_prompt
 from fluidlean.core.errors import Fault
 from fluidlean.episode.results import Verdict
 from fluidlean.episode.serve import view
+from fluidlean.episode.serve.caps import Caps, caps_processes
 from fluidlean.episode.serve.shell import Shell
 from fluidlean.episode.serve.site import OpenSite, Spec
 from fluidlean.grader import sandbox
@@ -18,35 +21,45 @@ from fluidlean.grader.kit import CARD_TASK, Kit
 from fluidlean.scoring.grade import grade, grade_proof, workers
 from fluidlean.scoring.open import open_kit
 
+_NEEDS = (
+    "Local episodes need bubblewrap, and unprivileged user namespaces. Ubuntu 24.04 allows those only to "
+    "a bwrap with an AppArmor profile, or after `sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
+)
 
-def sites(dir: Path, settings: Mapping[str, Any]) -> OpenSite:
-    kit = open_kit(dir)
+
+def sites(dir: Path, settings: Mapping[str, Any], cores: int | None = None) -> OpenSite:
     try:
+        kit = open_kit(dir)
         for part in kit.parts():
             runtime = part.runtime(sandboxed=True)
             assert runtime.bwrap
             sandbox.probe(runtime.bwrap, runtime.prefix)
     except Fault as error:
-        cause = str(error).replace(sandbox.ADVICE, "")
-        raise Fault(f"{cause}Local episodes need bubblewrap, and unprivileged user namespaces.") from None
+        # The grader's advice is to do without a sandbox, which a server cannot.
+        raise Fault(str(error).replace(sandbox.ADVICE, _NEEDS)) from None
+    caps = {part.corpus: Caps.of(part, settings) for part in kit.parts()}
+    if not caps_processes(kit.parts()[0]):
+        print(
+            "This machine cannot cap the processes of an agent's shell: Linux does so from 5.14, and not "
+            "for root. Run the server as another user, or in a cgroup with pids.max.",
+            file=sys.stderr,
+        )
     # On an overloaded machine, an honest proof would run into the grader's limit on time.
-    turns = asyncio.Semaphore(workers(kit))
-    return lambda spec, secrets: LocalSite(dir, kit, spec, settings, turns)
+    turns = asyncio.Semaphore(min(workers(kit), cores or workers(kit)))
+    return lambda spec, secrets: LocalSite(dir, kit, spec, caps[spec.get("corpus", "")], turns)
 
 
 class LocalSite:
     api_key = ""
 
-    def __init__(
-        self, dir: Path, kit: Kit, spec: Spec, settings: Mapping[str, Any], turns: asyncio.Semaphore
-    ) -> None:
+    def __init__(self, dir: Path, kit: Kit, spec: Spec, caps: Caps, turns: asyncio.Semaphore) -> None:
         self._kit, self._task_id, self._turns = kit, spec["id"], turns
         self._verdicts: dict[str, Any] = {}
         self._folder = tempfile.TemporaryDirectory(prefix="fluidlean-episode-", ignore_cleanup_errors=True)
         self._workspace, scratch = Path(self._folder.name) / "workspace", Path(self._folder.name) / "tmp"
         scratch.mkdir()
-        words = view.command(dir, kit.part(self._task_id), self._workspace, scratch, settings["cpus"])
-        self.sandbox = Shell(words, settings["memory_gb"])
+        words = view.command(dir, kit.part(self._task_id), self._workspace, scratch, caps.threads)
+        self.sandbox = Shell(words, caps, Path(self._folder.name))
         self._writing: asyncio.Future[None] | None = None
 
     async def start(self) -> None:
@@ -69,6 +82,9 @@ class LocalSite:
 
     async def card_prompt(self) -> str:
         return await asyncio.to_thread(card_prompt, self._kit, self._task_id.removeprefix(CARD_TASK))
+
+    async def search(self, query: str, limit: int) -> str:
+        return search.describe(await asyncio.to_thread(search.search, self._kit, self._task_id, query, limit))
 
     async def grade_proof(self, proof: str) -> Verdict:
         return await self._in_turn(partial(grade_proof, self._kit, self._task_id, proof))

@@ -13,6 +13,7 @@ from openreward import AsyncOpenReward, AsyncSandboxesAPI, SandboxSettings
 from openreward.api.sandboxes.types import MachineSize
 from pydantic import BaseModel
 
+from fluidlean.briefing.search import EMPTY_QUERY
 from fluidlean.core.errors import Fault, FluidLeanError, InputError
 from fluidlean.episode.results import Verdict
 from fluidlean.episode.serve import sources
@@ -26,6 +27,13 @@ _GRADING_SECONDS = 24 * 3600
 _BAD_INPUT = 2
 
 
+class _Message(BaseModel):
+    line: int | None
+    column: int | None
+    severity: str
+    text: str
+
+
 class _Card(BaseModel, extra="allow"):
     uid: str
     name: str
@@ -33,6 +41,7 @@ class _Card(BaseModel, extra="allow"):
     credited: bool
     reason: str = ""
     detail: str = ""
+    messages: list[_Message] = []
 
 
 class _Error(BaseModel):
@@ -64,7 +73,12 @@ def sites(settings: dict[str, Any]) -> OpenSite:
             raise HTTPException(400, "A hosted episode needs an OpenReward API key.")
         image = settings["image"].replace("{corpus}", spec.get("corpus", ""))
         sandbox = SandboxSettings(
-            environment=settings["environment"], image=image, machine_size=size, block_network=True
+            environment=settings["environment"],
+            image=image,
+            machine_size=size,
+            block_network=True,
+            # In a container, Lean would size its pool by the host.
+            env={"LEAN_NUM_THREADS": str(settings["cpus"])},
         )
         return PlatformSite(spec["id"], key, lambda: AsyncOpenReward(api_key=key).sandbox(sandbox))
 
@@ -78,6 +92,8 @@ class PlatformSite:
         self._task_id = task_id
         self._new_sandbox = new_sandbox
         self._pristine: AsyncSandboxesAPI | None = None
+        # Its commands share their files, and `search` is not an exclusive tool.
+        self._turn = asyncio.Lock()
 
     async def start(self) -> None:
         await self.sandbox.start()
@@ -103,6 +119,16 @@ class PlatformSite:
         async with self._second_sandbox() as pristine:
             return (await self._fluidlean(pristine, "prompt")).decode()
 
+    async def search(self, query: str, limit: int) -> str:
+        if not query.strip():
+            raise InputError(EMPTY_QUERY)
+        async with self._second_sandbox() as pristine:
+            # After a space, a query that starts with a dash is no option.
+            words = query.replace("\0", " ").encode(errors="replace").decode()
+            return (
+                (await self._fluidlean(pristine, "search", f"--limit={limit}", f" {words}")).decode().rstrip()
+            )
+
     async def grade_proof(self, proof: str) -> Verdict:
         async with self._second_sandbox() as pristine:
             await _upload(pristine, proof.encode(errors="surrogatepass"))
@@ -111,16 +137,17 @@ class PlatformSite:
     @asynccontextmanager
     async def _second_sandbox(self) -> AsyncIterator[AsyncSandboxesAPI]:
         """Starts on first use and keeps its cache for the episode. After a fault, a new one starts."""
-        try:
-            with _as_fault():
-                if self._pristine is None:
-                    self._pristine = self._new_sandbox()
-                    await self._pristine.start()
-                yield self._pristine
-        except FluidLeanError as error:
-            await self._drop_pristine()
-            # All its input is ours, so an unknown task means that the image is from another build.
-            raise Fault(str(error)) from error
+        async with self._turn:
+            try:
+                with _as_fault():
+                    if self._pristine is None:
+                        self._pristine = self._new_sandbox()
+                        await self._pristine.start()
+                    yield self._pristine
+            except FluidLeanError as error:
+                await self._drop_pristine()
+                # All its input is ours, so an unknown task means that the image is from another build.
+                raise Fault(str(error)) from error
 
     async def _drop_pristine(self) -> None:
         pristine, self._pristine = self._pristine, None

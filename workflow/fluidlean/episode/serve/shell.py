@@ -2,11 +2,15 @@
 
 import asyncio
 import shlex
+import subprocess
 import tempfile
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from openreward import RunResult
+
+from fluidlean.episode.serve.caps import GB, Caps
 
 _SCRIPT = "/run/command"
 # The platform's defaults.
@@ -14,6 +18,7 @@ _SECONDS = 300
 _OUTPUT_BYTES = 50_000
 _FILE_BYTES = 16 * 2**20
 _TIMED_OUT = 124
+_MEASURE_SECONDS = 1
 
 
 class _Run(NamedTuple):
@@ -26,10 +31,10 @@ class _Run(NamedTuple):
 class Shell:
     """Each command has a process namespace of its own, so nothing that it started outlives it."""
 
-    def __init__(self, bwrap: list[str], memory_gb: int) -> None:
-        self._bwrap = bwrap
-        # The data limit leaves out the mapped .olean files. If the machine runs out, the server dies last.
-        self._caps = f"ulimit -c 0 -d {memory_gb << 20} && echo 1000 > /proc/self/oom_score_adj"
+    def __init__(self, bwrap: list[str], caps: Caps, folder: Path) -> None:
+        """`folder` holds all that a command can write."""
+        self._bwrap, self._caps, self._folder = bwrap, caps, folder
+        self._furnished: int | None = None
         self._stopped = False
         self._running: set[asyncio.subprocess.Process] = set()
 
@@ -60,6 +65,7 @@ class Shell:
         await asyncio.gather(*(process.wait() for process in running))
 
     async def _run(self, cmd: str, timeout: float, max_bytes: int) -> _Run:
+        used = await self._used()
         if self._stopped:
             raise RuntimeError("The episode's sandbox has been stopped.")
         # The toolset writes a file by putting it in the command, and an argument holds at most 128 KiB.
@@ -69,7 +75,7 @@ class Shell:
             process = await asyncio.create_subprocess_exec(
                 *self._bwrap,
                 *("--ro-bind-data", str(script.fileno()), _SCRIPT, "--remount-ro", "/"),
-                *("/bin/bash", "-c", f"{self._caps}; exec /bin/bash {_SCRIPT}"),
+                *("/bin/bash", "-c", f"{self._caps.command(used)}; exec /bin/bash {_SCRIPT}"),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
@@ -80,6 +86,7 @@ class Shell:
         assert process.stdout
         self._running.add(process)
         output, timed_out = bytearray(), False
+        watch = asyncio.create_task(self._watch(process, max(used, self._caps.disk)))
         try:
             async with asyncio.timeout(timeout):
                 while chunk := await process.stdout.read(2**16):
@@ -88,13 +95,33 @@ class Shell:
         except TimeoutError:
             timed_out = True
         finally:
+            overfull = watch.done() or used >= self._caps.disk
+            watch.cancel()
             _kill(process)
             # The pipe closes when the last process in the sandbox has gone.
             while await process.stdout.read(2**16):
                 pass
             self._running.discard(process)
         code = _TIMED_OUT if timed_out else await process.wait()
-        return _Run(bytes(output[:max_bytes]), code, len(output) > max_bytes, timed_out)
+        note = f"\nThe episode's {self._caps.disk / GB:g} GB of disk are used up. Delete some files.\n"
+        shown = bytes(output[:max_bytes]) + note.encode() * (overfull and code != 0)
+        return _Run(shown, code, len(output) > max_bytes, timed_out)
+
+    async def _used(self) -> int:
+        """The bytes that the agent has added. Its files may come and go meanwhile, which `du` survives."""
+        words = ["du", "-sk", "--", self._folder]
+        done = await asyncio.to_thread(subprocess.run, words, capture_output=True, start_new_session=True)
+        size = int(done.stdout.split(b"\t")[0] or 0) << 10
+        if self._furnished is None:
+            self._furnished = size
+        return size - self._furnished
+
+    async def _watch(self, process: asyncio.subprocess.Process, most: int) -> None:
+        """The system caps each file. This caps their sum, since only root could set a quota."""
+        await asyncio.sleep(_MEASURE_SECONDS)
+        while await self._used() <= most:
+            await asyncio.sleep(_MEASURE_SECONDS)
+        _kill(process)
 
 
 def _kill(process: asyncio.subprocess.Process) -> None:

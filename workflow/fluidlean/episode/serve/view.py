@@ -27,6 +27,8 @@ def command(dir: Path, kit: Kit, workspace: Path, scratch: Path, threads: int) -
     runtime = kit.runtime(sandboxed=True)
     words = [str(runtime.bwrap), "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     words += ["--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev", "--bind", str(scratch), "/tmp"]
+    # /dev is memory, which no cap would count.
+    words += ["--bind", str(scratch), "/dev/shm", "--remount-ro", "/dev"]
     system = [Path(path) for path in (*SYSTEM_LIBRARIES, *_PROGRAMS)]
     for path in system:
         words += ["--ro-bind-try", str(path), str(path)]
@@ -40,7 +42,8 @@ def command(dir: Path, kit: Kit, workspace: Path, scratch: Path, threads: int) -
     # A corpus made from Lean's own library has its proofs there.
     if (runtime.prefix / "src").is_dir():
         words += ["--tmpfs", f"{_TOOLCHAIN}/src"]
-    words += ["--ro-bind-try", str(dir.resolve() / "build" / "papers"), PAPERS]
+    papers = "papers" if (dir / "kit.json").exists() else "build/papers"
+    words += ["--ro-bind-try", str(dir.resolve() / papers), PAPERS]
     words += ["--bind", str(workspace), WORKSPACE, "--chdir", WORKSPACE]
     environment = {
         "PATH": f"{_TOOLCHAIN}/bin:/usr/bin:/bin",

@@ -1,0 +1,93 @@
+"""POST /score: the lines of `fluidlean score` in, and their verdicts out."""
+
+import asyncio
+import json
+from typing import Any
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from fluidlean.core.machine import MB
+from fluidlean.episode.serve import DATASET_HEADER, FULL, TOO_LARGE
+from fluidlean.scoring.batch import Grader
+
+# Of one request, and of all that the server holds.
+REQUEST_BYTES, HELD_BYTES = 64 * MB, 1024 * MB
+
+
+class Scoring:
+    """Answers /score, and passes any other request on to `app`. A hosted server has no `grader`."""
+
+    def __init__(self, app: ASGIApp, grader: Grader | None, dataset: str, max_rows: int) -> None:
+        self._app, self._grader, self._dataset, self._max_rows = app, grader, dataset, max_rows
+        self._rows = self._bytes = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        if scope["type"] == "http" and scope["path"] == "/score":
+            answer = await self._answer(Request(scope, receive))
+        await answer(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
+        if request.method != "POST":
+            return _refusal(405, "POST JSON lines, each with `task` and `answer`.", Allow="POST")
+        if self._grader is None:
+            return _refusal(501, "A server started with --hosted has no Lean. Start one without it.")
+        body, held = bytearray(), 0
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                self._bytes += len(chunk)
+                if len(body) > REQUEST_BYTES:
+                    return _refusal(TOO_LARGE, f"A request may hold {REQUEST_BYTES // MB} MB.")
+                if self._bytes > HELD_BYTES:
+                    return self._full()
+            lines = body.removeprefix(b"\xef\xbb\xbf").split(b"\n", self._max_rows)
+            if len(lines) > self._max_rows and lines[-1].strip():
+                return _refusal(TOO_LARGE, f"A request may hold {self._max_rows} lines.")
+            lines = [line for line in lines if line.strip()]
+            if self._rows + len(lines) > self._max_rows:
+                return self._full()
+            held = len(lines)
+            self._rows += held
+            text = await asyncio.to_thread(_score, self._grader, lines)
+            return Response(text, headers={DATASET_HEADER: self._dataset}, media_type="application/jsonl")
+        except ClientDisconnect:
+            return _refusal(400, "The request was cut short.")
+        except asyncio.CancelledError:
+            return _refusal(503, "The server is stopping.")
+        finally:
+            self._rows -= held
+            self._bytes -= len(body)
+
+    def _full(self) -> Response:
+        detail = f"The server is full, with {self._rows} rows to grade. Nothing was graded: send it again."
+        return _refusal(FULL, detail, **{"Retry-After": "1"})
+
+
+def _refusal(status: int, detail: str, **headers: str) -> Response:
+    return JSONResponse({"detail": detail}, status, headers)
+
+
+def _score(grader: Grader, lines: list[bytearray]) -> str:
+    parsed = [_parse(line) for line in lines]
+    graded = iter(grader.score([row for row, error in parsed if not error]))
+    return "".join(
+        json.dumps(row | {"error": error} if error else next(graded)) + "\n" for row, error in parsed
+    )
+
+
+def _parse(line: bytearray) -> tuple[dict[str, Any], str]:
+    """The row, or what to keep of it and why it is refused."""
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        return {}, f"The line is not JSON: {error}"
+    if not isinstance(row, dict):
+        return {}, "The line is not a JSON object."
+    if "workspace" in row:
+        # It would name a folder of the server's, such as the one with the original proofs.
+        kept = {key: value for key, value in row.items() if key not in ("answer", "workspace")}
+        return kept, "A server takes no `workspace`, since it reads no folder for a caller. Send an `answer`."
+    return row, ""
