@@ -1,0 +1,17 @@
+"""Write the single-card tasks as train.parquet and test.parquet, in verl's layout."""
+
+from argparse import ArgumentParser, Namespace
+
+from fluidlean.cli import options
+
+
+def arguments(parser: ArgumentParser) -> None:
+    options.add_dir(parser)
+    parser.add_argument("out", type=options.path, metavar="OUT", help="a new or empty folder")
+    parser.add_argument("--without", default="", metavar="KINDS", help="easy, repeated, or easy,repeated")
+
+
+def run(args: Namespace) -> None:
+    from fluidlean.episode.adapters.verl import write
+
+    write(args.dir, args.out, args.without)
