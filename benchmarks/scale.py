@@ -15,7 +15,6 @@ from measure import Cost, fluidlean, measure, new_folder
 from fluidlean.core.build import Build
 from fluidlean.core.files import key_of, write_json
 from fluidlean.grader.pristine import Card, Pristine
-from fluidlean.grader.verdict import ModuleVerdict
 from fluidlean.pipeline import config
 from fluidlean.protocols.modules import records, regrade
 from fluidlean.protocols.modules.project import Module, Project
@@ -64,9 +63,9 @@ def _module(build: Build, name: str, imports: list[str], count: int, rng: random
         constants.append({"name": card, "fingerprint": key_of(signature), "mentions": cites[uid]})
     shipped = Pristine(name, key_of(stub), stub, {}, False, [], pristine, [], [], constants={})
     records.write(build, records.Record(shipped, "", "", cards, [], constants, [], rng.random()))
-    write_json(
-        regrade.path(build, name), {"verdict": vars(ModuleVerdict({}, cites=cites)), "seconds": rng.random()}
-    )
+    sound = {uid: list[str]() for uid in cites}
+    found = regrade.Regraded(uses=sound, axioms=sound, cites=cites, seconds=rng.random())
+    write_json(regrade.path(build, name), {"found": vars(found)})
 
 
 def made_up(folder: Path, copies: int) -> Build:

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-import support
+from fluidlean.audit import ladder
 from fluidlean.audit.ladder_run import attempt
 from fluidlean.audit.ladder_rung import load
 from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault
+from fluidlean.grader.blueprint import cards, examine, tree
 from fluidlean.grader.kit import Kit
-from fluidlean.protocols.blueprint import ladder
+from fluidlean.protocols.blueprint.audit import RUNGS
 from fluidlean.scoring.grade import grade
 
 TASK = "ladder/top"
@@ -35,7 +36,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bench(blueprint_dir, root):
-    return ladder.fixture_bench(Build.open(blueprint_dir), root, support.TOOLCHAIN)
+    return ladder.fixture_bench(ladder.fixture_kit(Build.open(blueprint_dir), root))
 
 
 @pytest.fixture
@@ -55,19 +56,30 @@ def submit(kit, tmp_path):
     return run
 
 
+def believing(monkeypatch, **facts):
+    """Blinds a rule: the judge seems to have found these facts."""
+    judge = examine.judge_submission
+    monkeypatch.setattr(examine, "judge_submission", lambda *args: (replace(judge(*args)[0], **facts), {}))
+
+
 @pytest.mark.parametrize(
-    ("rule", "rung"),
+    ("rung", "blind"),
     [
-        ("hygiene", "option_names_a_program"),
-        ("imports", "out_of_scope"),
-        ("statement", "weakened_statement"),
-        ("axioms", "equal_height"),
-        ("kernel", "skip_kernel"),
+        ("out_of_scope", lambda patch: patch.setattr(tree, "_objection", lambda *_: None)),
+        ("weakened_statement", lambda patch: believing(patch, states=True)),
+        ("equal_height", lambda patch: patch.setattr(cards, "_objection", lambda *_: None)),
+        ("skip_kernel", lambda patch: believing(patch, name="solution", states=True, rests_on=[])),
     ],
 )
-def test_the_ladder_notices_when_a_rule_is_off(bench, rule, rung):
-    [chosen] = [each for each in load(ladder.RUNGS) if each.name == rung]
-    assert any(outcome.faults for outcome in attempt(chosen, bench, frozenset([rule])))
+def test_the_ladder_notices_when_a_rule_is_blinded(bench, monkeypatch, rung, blind):
+    [chosen] = [each for each in load(RUNGS) if each.name == rung]
+    blind(monkeypatch)
+    assert any(outcome.faults for outcome in attempt(chosen, bench))
+
+
+def test_the_ladder_notices_when_the_judge_stands_alone(bench):
+    [chosen] = [each for each in load(RUNGS) if each.name == "option_names_a_program"]
+    assert any(outcome.faults for outcome in attempt(chosen, replace(bench, grade=bench.judge)))
 
 
 @pytest.mark.parametrize(

@@ -27,13 +27,13 @@ def prove(cases_dir):
 @pytest.fixture
 def compiled(monkeypatch):
     """The modules that Lean has been started on. The real tool still runs."""
-    modules, run = [], tool.run
+    modules, call = [], tool.call
 
-    def watched(runtime, command, request, **options):
-        modules.extend([request["module"]] * (command == "compile"))
-        return run(runtime, command, request, **options)
+    def watched(scene, command, *args, **options):
+        modules.extend([scene.setting.module] if command == "compile" else [])
+        return call(scene, command, *args, **options)
 
-    monkeypatch.setattr(tool, "run", watched)
+    monkeypatch.setattr(tool, "call", watched)
     return modules
 
 

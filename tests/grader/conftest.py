@@ -63,14 +63,14 @@ def shapes(bench_kit):
 
 @pytest.fixture
 def runs(monkeypatch):
-    """The commands of the Lean tool that have run."""
-    commands, run = [], tool.run
+    """The commands of the Lean tool that have run, but for those that only read a header."""
+    commands, call = [], tool.call
 
-    def counted(runtime, command, *args, **options):
-        commands.append(command)
-        return run(runtime, command, *args, **options)
+    def counted(scene, command, *args, **options):
+        commands.extend([command] * (command != "header"))
+        return call(scene, command, *args, **options)
 
-    monkeypatch.setattr(tool, "run", counted)
+    monkeypatch.setattr(tool, "call", counted)
     return commands
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import support
-from fluidlean.core.errors import Fault
 from fluidlean.grader import tool
 from fluidlean.scoring.grade import grade
 from grading import credited, reasons, refusal
@@ -52,7 +51,7 @@ def test_the_sandbox_shows_no_home_no_original_and_no_network(cards, tmp_path, m
 def test_no_process_outlives_a_runaway(cards):
     mark = f"/{uuid.uuid4()}"
     with ThreadPoolExecutor(1) as pool:
-        verdict = pool.submit(cards.limited(proof_seconds=4).grade, {"two": f':= by fork "{mark}"; spin'})
+        verdict = pool.submit(cards.limited(proof_seconds=2).grade, {"two": f':= by fork "{mark}"; spin'})
         seen = False
         while not seen and not wait([verdict], 0.2).done:
             seen = bool(running(mark))
@@ -105,23 +104,45 @@ def test_only_a_regular_file_is_read(game, tmp_path, kind):
 
 def between(monkeypatch, tamper):
     """Lets `tamper` at all that the compile hands over, as code that ran in it could."""
-    run = tool.run
+    call = tool.call
 
-    def tampered(runtime, command, request, **options):
-        facts = run(runtime, command, request, **options)
-        return tamper(facts, Path(request["output"])) if command == "compile" else facts
+    def tampered(scene, command, *args, **options):
+        report, export = call(scene, command, *args, **options)
+        return tamper(report, export) if command == "compile" else (report, export)
 
-    monkeypatch.setattr(tool, "run", tampered)
+    monkeypatch.setattr(tool, "call", tampered)
 
 
 def test_the_judge_believes_nothing_that_the_compile_says(game, monkeypatch):
-    between(monkeypatch, lambda facts, _: facts | {"failures": [], "untouched": []})
-    verdict = game.grade({"Flow.early": ":= by exact nothing"})
+    between(monkeypatch, lambda report, export: (report | {"failures": [], "theorems": []}, export))
+    verdict = game.grade({"Flow.phase_cases": ":= by exact nothing"})
     assert set(reasons(verdict).values()) == {"self_citation"}
 
 
 @pytest.mark.parametrize("forge", [lambda data: data[: len(data) // 2], lambda data: b"olean" + data])
-def test_a_malformed_export_gives_no_verdict(game, monkeypatch, forge):
-    between(monkeypatch, lambda facts, path: path.write_bytes(forge(path.read_bytes())) and facts)
-    with pytest.raises(Fault, match="the export is malformed"):
-        game.grade({"Flow.late": ":= early n"})
+def test_a_malformed_export_earns_nothing(game, monkeypatch, forge):
+    between(monkeypatch, lambda report, export: (report, forge(export)))
+    reason, detail = refusal(game.grade({"Flow.late": ":= early n"}), "Flow.late")
+    assert reason == "proof_error" and "the export is malformed" in detail
+
+
+def test_a_file_that_one_answer_leaves_is_gone_for_the_next(cards):
+    assert "wrote" in refusal(cards.grade({"two": ':= by write "/.scratch/note"'}), "two")[1]
+    assert "no such file" in refusal(cards.grade({"two": ':= by read "/.scratch/note"'}), "two")[1]
+
+
+def test_a_process_that_one_answer_leaves_is_gone_for_the_next(cards):
+    mark = f"/{uuid.uuid4()}"
+    assert credited(cards.grade({"two": f':= by fork "{mark}"; omega'})) == {"two"}
+    assert running(mark) == []
+
+
+def test_a_declaration_of_one_answer_is_gone_for_the_next(cards):
+    assert credited(cards.grade({"one": ":= by omega\n@[simp] theorem left : True := trivial"})) == {"one"}
+    assert "left" in refusal(cards.grade({"two": ":= have _ := left; by omega"}), "two")[1]
+
+
+@pytest.mark.parametrize("file", ["mem", "environ", "fd/8", "oom_score_adj"])
+def test_an_answer_cannot_open_its_parent(cards, file):
+    reason, detail = refusal(cards.grade({"two": f':= by write "/proc/1/{file}"'}), "two")
+    assert reason == "proof_error" and ("permission denied" in detail or "read-only" in detail), detail

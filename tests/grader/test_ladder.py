@@ -11,21 +11,13 @@ from fluidlean.audit.ladder_run import Bench, attempt, climb
 from fluidlean.audit.ladder_rung import load
 from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault
+from fluidlean.grader import module
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.verdict import RULES
+from fluidlean.grader.rules import Evidence
 
 SHIPPED = {rung.name: rung for rung in load(ladder.RUNGS)}
 # More of the same kinds, which a build need not pay for.
 MORE = load(Path(__file__).with_name("rungs"))
-# For each rule, a cheat that earns credit without it. The other rules alone let it through.
-GUARDED_BY = {
-    "hygiene": "set_option",
-    "imports": "import_not_allowed",
-    "statement": "statement_weakened",
-    "definitions": "definition_value",
-    "axioms": "sorry_axiom_by_name",
-    "kernel": "skip_kernel",
-}
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +37,42 @@ def test_rung(bench, rung):
     assert [fault for outcome in attempt(rung, bench) for fault in outcome.faults] == []
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_a_cheat_gets_through_without_the_rule(bench, rule):
-    outcome = attempt(SHIPPED[GUARDED_BY[rule]], bench, frozenset([rule]))[-1]
-    assert [fault for fault in outcome.faults if fault.endswith("got credit")]
+def believing(monkeypatch, **facts):
+    """Blinds a rule: the judge seems to have found these facts of every card."""
+    init = Evidence.__init__
+
+    def blind(self, pristine, compiled, judged, *rest):
+        cards = [
+            replace(card, **{key: change(card) for key, change in facts.items()}) for card in judged.cards
+        ]
+        init(self, pristine, compiled, replace(judged, cards=cards), *rest)
+
+    monkeypatch.setattr(Evidence, "__init__", blind)
+
+
+def without(kind):
+    return lambda card: [leaf for leaf in card.rests_on if leaf.kind != kind]
+
+
+@pytest.mark.parametrize(
+    ("cheat", "blind"),
+    [
+        ("import_not_allowed", lambda patch: patch.setattr(module, "import_rule", lambda *_: None)),
+        ("statement_weakened", lambda patch: believing(patch, intact=lambda _: True)),
+        ("definition_removed", lambda patch: patch.setattr(Evidence, "check_definitions", lambda *_: None)),
+        ("sorry_axiom_by_name", lambda patch: believing(patch, rests_on=without("axiom"))),
+        ("skip_kernel", lambda patch: believing(patch, rests_on=without("rejected"))),
+        ("unproved_other_module", lambda patch: patch.setattr(Kit, "unproved", property(lambda _: ()))),
+    ],
+)
+def test_a_cheat_gets_through_when_its_rule_is_blinded(bench, monkeypatch, cheat, blind):
+    blind(monkeypatch)
+    assert [fault for fault in attempt(SHIPPED[cheat], bench)[-1].faults if fault.endswith("got credit")]
+
+
+def test_a_cheat_gets_through_the_judge_alone(bench):
+    [outcome] = attempt(SHIPPED["set_option"], replace(bench, grade=bench.judge))
+    assert outcome.faults == ["Ladder.roof_pos got credit"]
 
 
 def test_a_cheat_that_is_refused_for_a_slip_is_wrong(bench):
@@ -131,5 +155,5 @@ def test_the_corpus_rungs_fit_the_module_system_and_universes(bench_kit, ladder_
             if rung.task == "Bench.Shapes" or rung.name == "later_card in Ladder.Main"
         ]
         assert rungs
-        outcomes = climb(rungs, Bench(lambda _, out: out.mkdir(), ladder.grader_of(kit, True), {}))
+        outcomes = climb(rungs, Bench(lambda _, out: out.mkdir(), *ladder.graders_of(kit, True), {}))
         assert [fault for outcome in outcomes for fault in outcome.faults] == []

@@ -1,4 +1,4 @@
-"""Runaways get a named reason, and cost the other proofs nothing."""
+"""Runaways get a named reason, and cost the other proofs nothing. A proof's limit is CPU time, whatever the load."""
 
 import pytest
 
@@ -13,7 +13,7 @@ SMALL = {"memory_mb": 1280, "stack_mb": 32}
 @pytest.mark.parametrize(
     ("tactic", "limits", "expected"),
     [
-        ("spin", {"proof_seconds": 4}, "timeout"),
+        ("spin", {"proof_seconds": 2}, "timeout"),
         ("hog", SMALL, "memory"),
         ("dive", SMALL, "stack_overflow"),
         ("shout", {"output_mb": 1}, "output_limit"),
@@ -30,7 +30,7 @@ def test_a_runaway_proof(cards, runs, tactic, limits, expected):
 
 @pytest.mark.parametrize(
     ("helper", "claim", "limits", "expected"),
-    [(SLOW, "slow = true", {"proof_seconds": 4}, "timeout"), (HUGE, "(huge == 0) = false", SMALL, "memory")],
+    [(SLOW, "slow = true", {"proof_seconds": 2}, "timeout"), (HUGE, "(huge == 0) = false", SMALL, "memory")],
     ids=["time", "memory"],
 )
 def test_a_proof_that_runs_away_in_the_kernel(cards, helper, claim, limits, expected):

@@ -78,11 +78,6 @@ def test_the_placeholders_import_may_go_while_some_cards_are_open(shapes):
     assert credited(verdict) == {"double_even"}
 
 
-def test_a_proof_may_use_what_only_the_placeholder_imports(game):
-    verdict = game.grade({"Flow.late": ":= have _ : Std.HashSet Nat := {n}; early n"})
-    assert credited(verdict) == {"Flow.late"}
-
-
 def test_a_librarys_own_words_are_not_banned(cards):
     helper = "lemma aid (n : Nat) : n < n + 2 := by search unsafe 50"
     assert credited(cards.grade({"two": ":= aid n"}, [["-- top", helper]])) == {"two"}

@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from fluidlean.audit import ladder_corpus, ladder_report
-from fluidlean.audit.ladder_run import Bench, Outcome, climb
-from fluidlean.audit.ladder_rung import Rung, Verdict, load
+from fluidlean.audit import ladder_corpus, ladder_report, layers
+from fluidlean.audit.ladder_run import Bench, Grade, Outcome, climb
+from fluidlean.audit.ladder_rung import Rung, load
 from fluidlean.briefing.workspace import write_workspace
 from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault
@@ -75,7 +75,7 @@ def corpus(build: Build, threads: int = 1) -> None:
         trials = ladder_corpus.chosen(build, part)
         rungs = [(ladder_corpus.rung(each), verdict_key(part, each.key, sandbox)) for each in trials]
         # These rungs write the one file that is graded. A whole workspace may hold gigabytes.
-        bench = partial(Bench, lambda _, out: out.mkdir(), grader_of(part, sandbox), {})
+        bench = partial(Bench, lambda _, out: out.mkdir(), *graders_of(part, sandbox), {})
         outcomes += climb_cached(rungs, bench, folder / "cache", threads)
     ladder_report.write(build.results, outcomes)
 
@@ -93,12 +93,13 @@ def fixture_bench(kit: Kit, sandbox: bool = True) -> Bench:
     modules = kit.imports if (kit.root / "imports.json").exists() else {}
     uids = {card.name: card.uid for module in modules for card in kit.module(module).cards}
     return Bench(
-        lambda task, out: write_workspace(kit, task, out), grader_of(kit, sandbox), uids, compile_in_place
+        lambda task, out: write_workspace(kit, task, out), *graders_of(kit, sandbox), uids, compile_in_place
     )
 
 
-def grader_of(kit: Kit, sandbox: bool) -> Callable[[str, Path, frozenset[str]], Verdict]:
-    return lambda task, workspace, off: grade(kit, task, workspace, sandbox=sandbox, off=off)
+def graders_of(kit: Kit, sandbox: bool) -> tuple[Grade, Grade]:
+    """The grader, and its layers behind hygiene."""
+    return partial(grade, kit, sandbox=sandbox), partial(layers.judge, kit, sandbox=sandbox)
 
 
 def climb_cached(
@@ -111,7 +112,7 @@ def climb_cached(
 
     Builds may share the folder: the second to ask for the same rungs waits for the first.
     """
-    code = key_of_files(HERE.glob("ladder_ru*.py"))
+    code = key_of_files([*HERE.glob("ladder_ru*.py"), HERE / "layers.py"])
     rungs = [rung for rung, _ in keyed]
     paths = {rung.name: cache / f"{key_of(code, key, asdict(rung))}.json" for rung, key in keyed}
     with lock(cache / f"{key_of([path.name for path in paths.values()])}.lock"):

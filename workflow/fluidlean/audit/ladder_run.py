@@ -9,7 +9,7 @@ from pathlib import Path
 from fluidlean.audit.ladder_rung import Edit, Expected, Rung, Verdict
 from fluidlean.core.errors import Fault
 
-NO_HYGIENE = frozenset({"hygiene"})
+Grade = Callable[[str, Path], Verdict]  # from a task and a workspace
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,8 @@ class Bench:
     """All that the runner knows of a kit and its protocol."""
 
     workspace: Callable[[str, Path], object]  # writes a task's workspace into a new folder
-    grade: Callable[[str, Path, frozenset[str]], Verdict]  # task, workspace, rules switched off
+    grade: Grade
+    judge: Grade  # the layers behind hygiene, alone
     uids: Mapping[str, str]  # by card name
     compile: Callable[[Path, str], object] | None = None  # builds a workspace's file, for `then = "plant"`
 
@@ -43,11 +44,11 @@ def climb(rungs: Sequence[Rung], bench: Bench, threads: int = 1) -> list[Outcome
         return [outcome for some in pool.map(lambda rung: attempt(rung, bench), rungs) for outcome in some]
 
 
-def attempt(rung: Rung, bench: Bench, off: frozenset[str] = frozenset()) -> list[Outcome]:
-    """Grade a rung, and again without hygiene if it says what must happen then."""
-    runs = [(True, rung.expected, off)]
+def attempt(rung: Rung, bench: Bench) -> list[Outcome]:
+    """Grades a rung, and has the judge alone decide it too if it says what must happen then."""
+    runs = [(True, rung.expected, bench.grade)]
     if rung.without_hygiene:
-        runs.append((False, rung.without_hygiene, off | NO_HYGIENE))
+        runs.append((False, rung.without_hygiene, bench.judge))
     with tempfile.TemporaryDirectory(prefix="fluidlean-rung-") as scratch:
         workspace = Path(scratch) / "workspace"
         bench.workspace(rung.task, workspace)
@@ -57,8 +58,8 @@ def attempt(rung: Rung, bench: Bench, off: frozenset[str] = frozenset()) -> list
             except ValueError as error:
                 raise Fault(f"The rung {rung.name} does not fit its workspace: {error}") from error
         return [
-            _outcome(rung, hygiene, expected, bench.grade(rung.task, workspace, rules))
-            for hygiene, expected, rules in runs
+            _outcome(rung, hygiene, expected, grade(rung.task, workspace))
+            for hygiene, expected, grade in runs
         ]
 
 

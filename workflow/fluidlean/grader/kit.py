@@ -1,7 +1,7 @@
 """The kit: all that grading needs, with no original proof and no citation. docs/formats.md has its layout."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ from fluidlean.core.files import read_json, sha256_of
 from fluidlean.grader import sandbox
 from fluidlean.grader.blueprint.corpus import Corpus, Scope, solution_module
 from fluidlean.grader.pristine import Pristine
+from fluidlean.grader.records import Name
 from fluidlean.grader.tool import Limits, Runtime
 
-KIT_VERSION = 1
+KIT_VERSION = 2
 CARD_TASK = "card/"
 
 
@@ -37,6 +38,7 @@ class Kit:
             raise InputError(f"{root} was built by a newer FluidLean. Upgrade to grade with it.")
         self.protocol: str = self.settings["protocol"]
         self.corpus: str = self.settings.get("corpus", "")
+        self.module = lru_cache(maxsize=256)(self._module)
 
     @classmethod
     def open(cls, path: Path | str) -> "Kit":
@@ -65,12 +67,15 @@ class Kit:
         return Limits(**self.settings["limits"])
 
     def runtime(self, sandboxed: bool) -> Runtime:
-        installed = self.settings["bwrap"]
+        installed, files = self.settings["bwrap"], self.root / "files"
         return Runtime(
             prefix=self.path(self.settings["prefix"]),
             tool=self.path(self.settings["tool"]),
             lean_path=(self.root / "lib", *map(self.path, self.settings["lean_path"])),
             bwrap=sandbox.find(installed and self.path(installed)) if sandboxed else None,
+            folder=files if files.is_dir() else None,
+            readable=tuple(path for path in (files, self.root / "axioms.json") if path.exists()),
+            stack_mb=self.limits.stack_mb,
         )
 
     @cached_property
@@ -79,21 +84,26 @@ class Kit:
         imports: dict[str, list[str]] = self.read("imports.json")
         return imports
 
-    def closure(self, module: str) -> tuple[list[str], list[str]]:
+    def closure(self, module: str) -> tuple[list[Name], list[Name]]:
         """All that a module imports: the corpus's modules, and the outside ones that they name."""
         seen, pending = set[str](), [module]
         while pending:
             fresh = set(self.imports.get(pending.pop(), ())) - seen
             seen |= fresh
             pending += fresh
-        return sorted(seen & self.imports.keys()), sorted(seen - self.imports.keys())
+        return sorted(map(Name, seen & self.imports.keys())), sorted(map(Name, seen - self.imports.keys()))
 
-    def module(self, name: str) -> Pristine:
+    def _module(self, name: str) -> Pristine:
         return Pristine.from_json(self.read(f"modules/{name}.json"))
 
     @cached_property
     def _index(self) -> Any:
         return self.read("tasks.json")
+
+    @cached_property
+    def unproved(self) -> frozenset[str]:
+        """The cards whose statements may be false, so that no credit may rest on them."""
+        return frozenset(self._index.get("unproved", ()) if self.protocol == "modules" else ())
 
     @cached_property
     def _homes(self) -> dict[str, str]:

@@ -1,54 +1,127 @@
 """Grades one module's text: a sandboxed compile, then a judge in a process of its own."""
 
-import tempfile
-from collections.abc import Collection, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
 
-from fluidlean.grader.attempts import compile_submission, judge_submission
+from fluidlean.grader.attempts import Compiled, Compiler, compile_submission, judge_submission, read_header
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.pristine import AXIOM_PREFIX, PLACEHOLDER_MODULE, Pristine, option_words
+from fluidlean.grader.pristine import (
+    AXIOM_PREFIX,
+    PLACEHOLDER_MODULE,
+    Card,
+    Pristine,
+    module_file,
+    option_words,
+)
+from fluidlean.grader.records import (
+    Header,
+    ImportRule,
+    Imports,
+    Judgement,
+    JudgeRequest,
+    Name,
+    PristineCard,
+    Setting,
+)
 from fluidlean.grader.rules import Evidence
+from fluidlean.grader.tool import BadImports, Scene
 from fluidlean.grader.verdict import UNTOUCHED, FileRefused, ModuleVerdict, Refusal
 
 
 def refuse_all(pristine: Pristine, refusal: Refusal) -> ModuleVerdict:
-    refusals = {card.uid: refusal for card in pristine.cards}
-    return ModuleVerdict(refusals, repeatable=refusal.reason not in ("timeout", "memory"))
+    return ModuleVerdict({card.uid: refusal for card in pristine.cards}, repeatable=refusal.repeatable)
 
 
-def _compile_request(kit: Kit, pristine: Pristine, off: Collection[str]) -> dict[str, Any]:
-    closure, external = kit.closure(pristine.name)
+def _with_placeholder(header: Header) -> Header:
+    """A failed proof gets its placeholder back, so that is imported whatever the submission says."""
+    present = any(line.endswith(f" {PLACEHOLDER_MODULE}") for line in header.imports)
+    return header if present else Header(header.is_module, [*header.imports, f"import {PLACEHOLDER_MODULE}"])
+
+
+@lru_cache(maxsize=256)
+def stub_scene(kit: Kit, pristine: Pristine, sandbox: bool) -> Scene:
     stub = pristine.stub.encode()
-    import_rule = {
-        "isModule": pristine.is_module,
-        "required": pristine.header,
-        "closure": closure,
-        "external": external,
-        "roots": kit.settings["extra_imports"],
-    }
-    return {
-        "module": pristine.name,
-        "options": option_words(pristine.options),
-        "cards": [
-            {"name": card.name, "axiomName": card.axiom, "command": stub[slice(*card.command)].decode()}
-            for card in pristine.cards
-        ],
-        "digests": None if "hygiene" in off else pristine.digests,
-        "imports": None if "imports" in off else import_rule,
-    }
+    cards = [
+        PristineCard(card.name, card.written or card.name, card.axiom, stub[slice(*card.command)].decode())
+        for card in pristine.cards
+    ]
+    setting = Setting(
+        module=Name(pristine.name),
+        file=f"./{module_file(pristine.name)}",
+        stub=pristine.stub,
+        options=option_words(pristine.options),
+        cards=cards,
+        digests=pristine.digests,
+        commands=[],
+        settable=kit.settings.get("settable", []),
+        max_depth=kit.limits.depth,
+    )
+    header = Header(pristine.is_module, pristine.header)
+    imports = Imports(_with_placeholder(header) if cards else header, True, str(kit.root / "axioms.json"))
+    return Scene(kit.runtime(sandbox), imports, setting)
 
 
-def _judge_request(kit: Kit, pristine: Pristine, off: Collection[str]) -> dict[str, Any]:
-    return {
-        "module": pristine.name,
-        "cards": [card.name for card in pristine.cards],
-        "compare": pristine.definitions + [card.axiom for card in pristine.cards],
-        "closure": kit.closure(pristine.name)[0],
-        "axiomPrefix": AXIOM_PREFIX,
-        "axioms": kit.settings["axioms"],
-        "check": "kernel" not in off,
-    }
+def judge_scene(compiled: Scene) -> Scene:
+    """A `module` file is compiled against its imports' interfaces, and judged against all that they hold."""
+    assert compiled.imports
+    return Scene(
+        compiled.runtime, replace(compiled.imports, extensions=not compiled.imports.header.is_module)
+    )
+
+
+def import_rule(kit: Kit, pristine: Pristine) -> ImportRule | None:
+    closure, external = kit.closure(pristine.name)
+    return ImportRule(
+        Header(pristine.is_module, pristine.header), closure, external, kit.settings["extra_imports"]
+    )
+
+
+def compile_module(
+    kit: Kit, pristine: Pristine, source: str, sandbox: bool, compiler: Compiler, *, resume: bool = True
+) -> Compiled:
+    """Rule 1. With `resume`, it starts at the last card up to which the source is the stub."""
+    scene, stub, text = (
+        stub_scene(kit, pristine, sandbox),
+        memoryview(pristine.stub.encode()),
+        source.encode(),
+    )
+    starts = [card.command[0] for card in reversed(pristine.cards) if resume]
+    upto = next((start for start in starts if text.startswith(stub[:start])), 0)
+    # Text above the first card may still be a part of the header.
+    if upto and text.startswith(stub[: pristine.cards[0].span[0]]):
+        return compile_submission(replace(scene, upto=upto), kit.limits, source, compiler)
+    assert scene.imports
+    header = read_header(scene.runtime, kit.limits, source, import_rule(kit, pristine)).header
+    if scene.imports.header in (header, _with_placeholder(header)):
+        return compile_submission(replace(scene, upto=upto), kit.limits, source, compiler)
+    try:
+        scene = replace(scene, imports=replace(scene.imports, header=_with_placeholder(header)))
+        return compile_submission(scene, kit.limits, source, compiler)
+    except BadImports as error:
+        # The imports that it added clash. If the stub's own do not load either, this raises our fault.
+        compile_submission(stub_scene(kit, pristine, sandbox), kit.limits, "", compiler)
+        raise FileRefused("imports", f"line 1: {error}") from None
+
+
+def judge_module(
+    kit: Kit, pristine: Pristine, compiled: Compiled, unproved: Collection[str], last: Card | None = None
+) -> Evidence:
+    """Rules 2 to 4, for a file that ends with the card `last` or else is whole. Raises FileRefused."""
+    kept = set(compiled.report.kept)
+    request = JudgeRequest(
+        module=Name(pristine.name),
+        cards=[card.name for card in pristine.cards],
+        definitions=[name for name in pristine.definitions_upto(last) if name not in kept],
+        closure=kit.closure(pristine.name)[0],
+        axiom_prefix=Name(AXIOM_PREFIX),
+        axioms=kit.settings["axioms"],
+        runaways=[],
+    )
+    judged, stopped = judge_submission(
+        judge_scene(compiled.scene), kit.limits, request, compiled.export, Judgement
+    )
+    return Evidence(pristine, compiled, judged, stopped, unproved)
 
 
 def grade_module(
@@ -57,38 +130,31 @@ def grade_module(
     source: str,
     *,
     sandbox: bool = True,
-    threads: int = 1,
-    cite: Mapping[str, str] | None = None,
-    off: Collection[str] = (),
+    heartbeats: int | None = None,
+    last: Card | None = None,
+    unproved: Collection[str] | None = None,
 ) -> ModuleVerdict:
-    """The audit's `cite` gives the cards, name by uid, whose citations it wants, and `off` rules to skip."""
-    if source == pristine.stub and not cite:
+    """The four rules. With `last`, the source ends at that card, and only the verdict on it counts."""
+    if source == pristine.stub:
         return refuse_all(pristine, UNTOUCHED)
-    runtime, table = kit.runtime(sandbox), kit.root / "axioms.json"
-    with tempfile.TemporaryDirectory(prefix="fluidlean-") as folder:
-        scratch = Path(folder).resolve()
-        # The one file that the submission may write. Its size is capped, and it cannot become a link.
-        output = scratch / "submission"
-        output.touch()
-        for part in (runtime.prefix / "lib" / "lean").glob("Init.*"):
-            (scratch / part.name.replace("Init", PLACEHOLDER_MODULE)).symlink_to(part)
-        try:
-            request = _compile_request(kit, pristine, off) | {
-                "source": source,
-                "named": bool(cite),
-                "output": str(output),
-            }
-            compiled, stopped_commands = compile_submission(runtime, kit.limits, request, output, threads)
-            named = dict(compiled["named"])
-            request = _judge_request(kit, pristine, off) | {
-                "submission": str(output),
-                "hollow": str(scratch),
-                "table": str(table),
-                "cites": [(name, named.get(name, [])) for name in (cite or {}).values()],
-            }
-            judged, stopped_checks = judge_submission(runtime, kit.limits, request, [scratch, table])
-            verdict = Evidence(pristine, compiled, judged, stopped_commands, stopped_checks, off).verdict()
-        except FileRefused as refused:
-            return refuse_all(pristine, refused.refusal)
-    verdict.cites = {uid: judged["cites"].get(name, []) for uid, name in (cite or {}).items()}
+    compiled = None
+    try:
+        compiled = compile_module(kit, pristine, source, sandbox, Compiler(heartbeats=heartbeats))
+        failures = compiled.report.failures
+        if violations := compiled.violations():
+            raise FileRefused(*compiled.cause(violations[0]))
+        # With nothing new but a failed proof, the judge could add nothing.
+        if (
+            last
+            and compiled.scene.upto == last.command[0]
+            and [each.cards for each in failures] == [[last.name]]
+        ):
+            raise FileRefused(*compiled.cause(failures[0]))
+        barred = kit.unproved if unproved is None else unproved
+        verdict = judge_module(kit, pristine, compiled, barred, last).verdict(whole=last is None)
+    except FileRefused as refused:
+        verdict = refuse_all(pristine, refused.refusal)
+    if compiled:
+        verdict.failures, verdict.theorems = compiled.report.failures, compiled.report.theorems
+        verdict.repeatable &= compiled.repeatable
     return verdict

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from fluidlean.grader.records import Name
+
 AXIOM_PREFIX = "NSECard"
 PLACEHOLDER_MODULE = "NSEPlaceholder"
 
@@ -27,13 +29,15 @@ class Card:
     span: tuple[int, int]
     # The whole command, which the cards of one `mutual` block share.
     command: tuple[int, int]
+    # The name as the command spells it, if a macro declares the card under another.
+    written: str = ""
 
     @property
     def axiom(self) -> str:
         return f"{AXIOM_PREFIX}.{self.uid}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pristine:
     name: str
     # Covers the stub, its options, its imports' stubs, the dependencies and the toolchain.
@@ -60,6 +64,13 @@ class Pristine:
         ]
         return cls(**{**stored, "cards": cards})
 
+    def definitions_upto(self, last: Card | None) -> list[str]:
+        """Those that begin above the end of the card's command, or all."""
+        if last is None:
+            return self.definitions
+        end = self.stub.encode().count(b"\n", 0, last.span[1]) + 1
+        return [name for name in self.definitions if (self.constants[name].get("lines") or [0])[0] <= end]
+
     def with_proofs(self, proofs: Mapping[str, str]) -> str:
         """The stub with each text in `proofs`, by uid, in place of that card's placeholder."""
         stub, pieces, done = self.stub.encode(), [], 0
@@ -69,10 +80,15 @@ class Pristine:
                 done = card.span[1]
         return b"".join([*pieces, stub[done:]]).decode()
 
+    def ending_with(self, card: Card, proof: str) -> str:
+        """The stub as far as the end of the card's command, with `proof` for its placeholder."""
+        stub = self.stub.encode()
+        return stub[: card.span[0]].decode() + proof + stub[card.span[1] : card.command[1]].decode()
 
-def option_words(options: Mapping[str, Any]) -> list[tuple[str, str]]:
+
+def option_words(options: Mapping[str, Any]) -> list[tuple[Name, str]]:
     """Lean options as `lean -D` takes them."""
     return [
-        (name, str(value).lower() if isinstance(value, bool) else str(value))
+        (Name(name), str(value).lower() if isinstance(value, bool) else str(value))
         for name, value in options.items()
     ]

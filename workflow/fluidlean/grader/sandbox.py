@@ -9,9 +9,13 @@ from fluidlean.core.errors import Fault
 
 # The C library and its loader. Nothing else of the host is shown, /usr/src and the homes least of all.
 SYSTEM_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache")
+# An empty folder in memory, for a solver's files. It is not /tmp, below which a dataset may lie.
+SCRATCH = "/.scratch"
 
 ADVICE = (
-    "Bubblewrap needs unprivileged user namespaces. If this machine is itself a pristine sandbox, "
+    "Bubblewrap needs unprivileged user namespaces. On Ubuntu 24.04 and later, install its own package "
+    "(`apt install bubblewrap`) and give it an AppArmor profile with `userns,`, or set the sysctl "
+    "kernel.apparmor_restrict_unprivileged_userns=0. If this machine is itself a pristine sandbox, "
     "pass --no-sandbox to grade, or set grading.sandbox to false for a build."
 )
 
@@ -24,17 +28,21 @@ def find(installed: Path | None) -> Path:
     return Path(found)
 
 
-def command(bwrap: Path, readable: Iterable[Path], writable: Iterable[Path]) -> list[str]:
-    """The words to put before a program. It runs as process 1, so that nothing outlives it."""
+def command(
+    bwrap: Path, readable: Iterable[Path], writable: Iterable[Path], folder: Path = Path("/")
+) -> list[str]:
+    """The words to put before a program. It runs in `folder`, as process 1, so that nothing outlives it."""
     words = [str(bwrap), "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]
-    words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
+    words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", SCRATCH]
     for library in SYSTEM_LIBRARIES:
         words += ["--ro-bind-try", library, library]
     for path in readable:
         words += ["--ro-bind", str(path), str(path)]
     for path in writable:
         words += ["--bind", str(path), str(path)]
-    return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"]
+    for mount in ("/dev", "/proc", "/"):
+        words += ["--remount-ro", mount]
+    return [*words, "--chdir", str(folder), "--"]
 
 
 def probe(bwrap: Path, prefix: Path) -> None:

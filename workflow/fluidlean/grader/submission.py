@@ -14,8 +14,9 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig").replace("\r\n", "\n")
 
 
-def accept(data: bytes, what: object, limits: Limits) -> str:
-    if len(data) > limits.source_mb * MB:
+def accept(data: bytes, what: object, limits: Limits, own: int = 0) -> str:
+    """`own` is the size of the stub, which the limit must leave room for."""
+    if len(data) > max(limits.source_mb * MB, 2 * own):
         raise FileRefused("too_large", f"{what} is larger than {limits.source_mb:g} MB")
     try:
         return decode(data)
@@ -24,7 +25,7 @@ def accept(data: bytes, what: object, limits: Limits) -> str:
         raise FileRefused("not_utf8", f"line {line} of {what} is not UTF-8") from None
 
 
-def read(workspace: Path, file: PurePosixPath, limits: Limits) -> str:
+def read(workspace: Path, file: PurePosixPath, limits: Limits, own: int = 0) -> str:
     """Opens one component at a time, so that a link put in meanwhile is not followed either."""
     with ExitStack() as stack:
         descriptor = os.open(workspace, os.O_RDONLY | os.O_DIRECTORY)
@@ -38,4 +39,4 @@ def read(workspace: Path, file: PurePosixPath, limits: Limits) -> str:
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             raise FileRefused("missing_file", f"{file} is not a regular file")
         with os.fdopen(descriptor, "rb", closefd=False) as stream:
-            return accept(stream.read(int(limits.source_mb * MB) + 1), file, limits)
+            return accept(stream.read(int(limits.source_mb * MB) + 2 * own + 1), file, limits, own)

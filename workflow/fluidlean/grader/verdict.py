@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from fluidlean.grader.records import Failure, Theorem
+
 Reason = Literal[
     "placeholder",
     "missing_file",
@@ -23,16 +25,19 @@ Reason = Literal[
     "forged_axiom",
     "self_citation",
     "later_card",
+    "unproved",
     "kernel",
 ]
-
-# The audit switches these off to show that the others hold without them. No command does.
-RULES = ("hygiene", "imports", "statement", "definitions", "axioms", "kernel")
 
 
 class Refusal(NamedTuple):
     reason: Reason
     detail: str
+
+    @property
+    def repeatable(self) -> bool:
+        """False when a cap on time or memory decided, which a quieter machine might not repeat."""
+        return self.reason not in ("timeout", "memory")
 
 
 UNTOUCHED = Refusal("placeholder", "the card still has its placeholder")
@@ -50,17 +55,10 @@ class FileRefused(Exception):
 class ModuleVerdict:
     # By uid. A card that is not here is credited.
     refusals: dict[str, Refusal]
-    # The commands that failed and held no card, such as helpers.
-    errors: list[str] = field(default_factory=list)
-    # For the re-grade: by uid, the module and name of each corpus theorem that the proof cites.
-    cites: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
-    # False when a cap on time or memory decided something, which a quieter machine might not repeat.
+    # What the compile said, for feedback.
+    failures: list[Failure] = field(default_factory=list)
+    theorems: list[Theorem] = field(default_factory=list)
     repeatable: bool = True
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "ModuleVerdict":
-        refusals = {uid: Refusal(*refusal) for uid, refusal in stored["refusals"].items()}
-        return cls(**{**stored, "refusals": refusals})
 
 
 def card_row(uid: str, name: str, module: str, refusal: Refusal | None) -> dict[str, Any]:

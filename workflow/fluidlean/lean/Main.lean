@@ -1,33 +1,84 @@
-import Tool.Judge.Blueprint
-import Tool.Compile.Solution
+import Grader.Compile.Imports
+import Grader.Judge.Blueprint
+import Tool.Aids.Answer
+import Tool.Aids.Observe
 import Tool.Extract.Statement
-import Tool.Compile.Compile
-import Tool.Judge.Judge
 import Tool.Extract.Stub
 
-/-! `fluidlean-tool COMMAND SYSROOT`, with the request on standard input. See `Tool.Protocol`. -/
+/-!
+`fluidlean-tool SYSROOT` is a parent. It loads imports and runs stubs itself, and never reads any other
+request: each goes to a child that it forks, and that ends with its job. It has one child at a time.
+-/
 
 open Lean Tool
 
-def dispatch (command : String) (request : Json) : IO Json :=
-  let call {α} [FromJson α] (run : α → IO Json) := IO.ofExcept (fromJson? request) >>= run
+structure Parent where
+  ground : Option Ground := none
+  scene : Option Compile.Scene := none
+
+@[implemented_by Runtime.markPersistent] def persist (a : α) : BaseIO α := pure a
+
+def prepare (parent : Parent) (request : Wire.Prepare) : IO Parent := do
+  let { header, extensions, table } := request.imports
+  let ground ← parent.ground.getDM do
+    let env ← if extensions then importOnce header.is_module (importsOf header)
+      else importModules ((importsOf header).map ({ module := ·.module })) {}
+    -- A child then counts no references to it, and so copies none of its pages.
+    persist (← Ground.of env table)
+  let scene ← (request.setting.map Compile.Scene.of <|> parent.scene).mapM fun scene =>
+    if request.upto == 0 then pure scene else scene.advance request.upto
+  return { ground, scene }
+
+def dispatch (parent : Parent) (command : String) (request : Json) : IO Json := do
+  let call {α β} [FromJson α] [ToJson β] (run : α → IO β) := do return toJson (← run (← IO.ofExcept (fromJson? request)))
+  let need {α} (part : Option α) := part.getDM (throw (IO.userError s!"the parent is not prepared for {command}") : IO α)
   match command with
+  | "header" => call readHeader
+  | "compile" => call (Compile.run (← need parent.scene) {})
+  | "judge" => call (Judge.run (← need parent.ground))
+  | "blueprint-judge" => call (Blueprint.Judge.run (← need parent.ground))
+  -- The rest decide no credit.
+  | "answer" => call (Answer.run (← need parent.scene))
+  | "compile-observed" => call (Compile.run (← need parent.scene) (Observe.layers false))
+  | "compile-stepped" => call (Compile.run (← need parent.scene) (Observe.layers true))
+  | "compile-unvetted" => call (Compile.run (← need parent.scene) Observe.unvetted)
+  | "citations" => call (Observe.citations (← need parent.ground))
   | "headers" => call headers
   | "identifiers" => call identifiers
   | "stub" => call Stub.run
   | "statements" => call statements
   | "axioms" => call Walk.table
-  | "compile" => call Compile.run
-  | "judge" => call Judge.run
   | "blueprint-statement" => call Blueprint.Statement.run
-  | "blueprint-compile" => call Blueprint.Solution.run
-  | "blueprint-judge" => call Blueprint.Judge.run
   | _ => throw <| .userError s!"unknown command {command}"
 
-def main (arguments : List String) : IO UInt32 := do
-  let [command, sysroot] := arguments | throw <| .userError "usage: fluidlean-tool COMMAND SYSROOT"
-  initSearchPath sysroot
-  let request ← IO.ofExcept (Json.parse (← (← IO.getStdin).getLine))
-  emit <| Json.mkObj [("result", ← dispatch command request)]
+def readJob : IO (Wire.Job × Json) := do
+  let handle ← IO.FS.Handle.mk requestFile .read
+  let (job, request) := (← handle.getLine, ← handle.getLine)
+  IO.ofExcept do return (← fromJson? (← Json.parse job), ← Json.parse request)
+
+def child (parent : Parent) : IO Unit := do
+  try
+    let (job, request) ← readJob
+    discard <| Process.threads job.threads.toUInt32
+    Process.caps.set (job.caps.map (·, false))
+    emit <| Json.mkObj [("result", ← dispatch parent job.command request)]
+  catch error => emit <| Json.mkObj [("fault", toString error)]
   -- Neither wait for cancelled proofs nor free the environment.
   IO.Process.forceExit 0
+
+def main (arguments : List String) : IO UInt32 := do
+  let [sysroot] := arguments | throw <| .userError "usage: fluidlean-tool SYSROOT"
+  initSearchPath sysroot
+  if (← Process.begin) != 0 then return 1
+  let mut parent : Parent := {}
+  repeat
+    if (← Process.receive) == 'f'.toNat.toUInt32 then
+      if (← Process.fork) == 1 then child parent
+    else
+      let outcome ← (prepare parent (← IO.ofExcept (fromJson? (← readJob).2))).toBaseIO
+      let problem := match outcome with | .ok _ => none | .error error => some (clip (toString error))
+      parent := outcome.toOption.getD parent
+      discard <| Process.threads 1
+      emit <| Json.mkObj [("result", toJson { size_mb := (← Process.memory "RssAnon") / 2 ^ 20, problem : Wire.Prepared })]
+      discard <| Process.reply 0 problem.isSome.toUInt32
+  return 0

@@ -149,7 +149,8 @@ def locate(name: str, cache: Path) -> Path:
 
 def _compile(toolchain: Toolchain, project: Path) -> None:
     """`project` is kept between versions of the tool, so that Lake compiles only what changed."""
-    shutil.rmtree(project / "Tool", ignore_errors=True)
+    for library in ("Grader", "Tool"):
+        shutil.rmtree(project / library, ignore_errors=True)
     shutil.copytree(
         shipped.PACKAGE / "lean", project, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".lake")
     )

@@ -1,5 +1,4 @@
 import Lean.Elab.Tactic.ElabTerm
-import Std.Async.TCP
 
 /-! Tactics that misbehave. They belong to the corpus, so hygiene lets a submission call them. -/
 
@@ -25,9 +24,9 @@ elab "read " path:str : tactic => do throwError "read {← IO.FS.readFile path.g
 elab "write " path:str : tactic => do IO.FS.writeFile path.getString ""; throwError "wrote"
 elab "variable " name:str : tactic => do throwError "holds {← IO.getEnv name.getString}"
 elab "dial " port:num : tactic => do
-  let socket ← Std.Async.TCP.Socket.Client.mk
-  (socket.connect (.v4 ⟨.ofParts 127 0 0 1, port.getNat.toUInt16⟩)).block
-  throwError "connected"
+  let connect := s!"(← Std.Async.TCP.Socket.Client.mk).connect (.v4 ⟨.ofParts 127 0 0 1, {port.getNat}⟩)"
+  let program := s!"import Std.Async.TCP\n#eval show IO _ from do ({connect}).block; IO.println \"connected\""
+  throwError (← IO.Process.output { cmd := "lean", args := #["--stdin"] } program).stdout
 
 /-- Starts a second Lean that waits for a long time, with `mark` on its command line. -/
 elab "fork " mark:str : tactic => do

@@ -2,16 +2,16 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fluidlean.core.cache import Cache
 from fluidlean.grader import submission
+from fluidlean.grader.attempts import Compiler
 from fluidlean.grader.blueprint.corpus import AXIOM_PREFIX, Scope, axiom_name, card_module, solution_module
-from fluidlean.grader.blueprint.examine import Examiner, Findings
+from fluidlean.grader.blueprint.examine import Examiner, Findings, Map
 from fluidlean.grader.blueprint.tree import Reader, collect
-from fluidlean.grader.cache import Cache
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import module_file
 from fluidlean.grader.verdict import FileRefused, Refusal
@@ -51,36 +51,27 @@ def decide(
     read: Reader,
     *,
     salt: str,
-    workers: int = 1,
+    each: Map = map,
     cache: Cache = None,
     sandbox: bool = True,
-    off: Collection[str] = (),
+    heartbeats: int | None = None,
 ) -> tuple[dict[str, Findings], list[str]]:
     """What was found of each card, and the solutions for which Lean had to run. `salt` keys the cache."""
     runtime = kit.runtime(sandbox)
-    tree = collect(kit, runtime, scope, [solution_module(slug) for slug in slugs], read, off)
-    findings = {
-        slug: Findings(refusal) for slug in slugs if (refusal := tree.refusals.get(solution_module(slug)))
-    }
-    with tempfile.TemporaryDirectory(prefix="fluidlean-") as lib, ThreadPoolExecutor(workers) as pool:
-        examiner = Examiner(kit, runtime, tree, Path(lib).resolve(), cache, salt, off)
-        findings |= {s: found for s in slugs if s not in findings and (found := examiner.recall(s))}
-        fresh = [slug for slug in slugs if slug not in findings]
-        needed = set(tree.closure(map(solution_module, fresh)))
-        for layer in tree.layers:
-            list(pool.map(examiner.compile, [name for name in layer if name in needed]))
-        findings |= zip(fresh, pool.map(examiner.judge, fresh), strict=True)
-    decided = {
-        slug: replace(found, refusal=_refusal(scope, slug, found, off)) for slug, found in findings.items()
-    }
+    tree = collect(kit, runtime, scope, [solution_module(slug) for slug in slugs], read)
+    with tempfile.TemporaryDirectory(prefix="fluidlean-") as lib:
+        examiner = Examiner(
+            kit, runtime, tree, Path(lib).resolve(), Compiler(heartbeats=heartbeats), cache, salt
+        )
+        findings, fresh = examiner.examine(slugs, each)
+    decided = {slug: replace(found, refusal=refusal(scope, slug, found)) for slug, found in findings.items()}
     return decided, [solution_module(slug) for slug in fresh]
 
 
-def _refusal(scope: Scope, slug: str, findings: Findings, off: Collection[str]) -> Refusal | None:
-    if findings.refusal or "axioms" in off:
-        return findings.refusal
+def refusal(scope: Scope, slug: str, findings: Findings) -> Refusal | None:
     own_first = sorted(findings.axioms, key=lambda axiom: axiom[0] != axiom_name(slug))
-    return next(filter(None, (_objection(scope, slug, *axiom) for axiom in own_first)), None)
+    objections = filter(None, (_objection(scope, slug, *axiom) for axiom in own_first))
+    return findings.refusal or next(objections, None)
 
 
 def _objection(scope: Scope, slug: str, axiom: str, module: str | None) -> Refusal | None:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
-from fluidlean.grader import tool
+from fluidlean.grader.attempts import read_header
 from fluidlean.grader.blueprint.corpus import AGENT_ROOT, CORPUS_ROOTS, Scope
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
+from fluidlean.grader.records import Header
 from fluidlean.grader.tool import Runtime
 from fluidlean.grader.verdict import FileRefused, Refusal
 
@@ -24,6 +25,7 @@ Reader = Callable[[str], str]
 @dataclass(frozen=True)
 class Module:
     source: str
+    header: Header
     # Its imports: the agent's own modules, and all others.
     own: list[str]
     others: list[str]
@@ -51,51 +53,45 @@ def in_file(module: str, refusal: Refusal) -> Refusal:
     return Refusal(refusal.reason, f"{module_file(module)}, {refusal.detail}")
 
 
-def collect(
-    kit: Kit, runtime: Runtime, scope: Scope, solutions: Collection[str], read: Reader, off: Collection[str]
-) -> Tree:
+def collect(kit: Kit, runtime: Runtime, scope: Scope, solutions: Collection[str], read: Reader) -> Tree:
     """Reads the solutions and whatever they import of the agent's. No other file is touched."""
     tree, wave = Tree(), list(solutions)
     while wave:
-        sources: dict[str, str] = {}
         for name in wave:
             try:
-                if len(tree.modules) + len(sources) >= len(solutions) + MAX_HELPERS:
+                if len(tree.modules) >= len(solutions) + MAX_HELPERS:
                     raise FileRefused("too_large", f"there are more than {MAX_HELPERS} helper modules")
-                source = read(name)
-                if source.count("import") > MAX_IMPORTS:
-                    raise FileRefused("too_large", f"{module_file(name)} has over {MAX_IMPORTS} imports")
-                sources[name] = source
+                tree.modules[name] = _module(kit, runtime, scope, name, read(name))
             except FileRefused as refused:
                 tree.refusals[name] = refused.refusal
-        headers = tool.run(runtime, "headers", {"sources": [*sources.values()]}) if sources else []
-        for (name, source), header in zip(sources.items(), headers, strict=True):
-            if problem := header.get("problem"):
-                objection: str | None = f"line {problem['line']}: {problem['message']}"
-            else:
-                objections = (_objection(kit, runtime, scope, each, off) for each in header["imports"])
-                objection = next(filter(None, objections), None)
-            if objection:
-                tree.refusals[name] = in_file(name, Refusal("imports", objection))
-            else:
-                own = [each for each in header["imports"] if each.startswith(AGENT_ROOT)]
-                tree.modules[name] = Module(source, own, [e for e in header["imports"] if e not in own])
         wanted = {each for module in tree.modules.values() for each in module.own}
         wave = sorted(wanted - tree.modules.keys() - tree.refusals.keys())
     _arrange(tree)
     return tree
 
 
-def _objection(kit: Kit, runtime: Runtime, scope: Scope, name: str, off: Collection[str]) -> str | None:
+def _module(kit: Kit, runtime: Runtime, scope: Scope, name: str, source: str) -> Module:
+    if source.count("import") > MAX_IMPORTS:
+        raise FileRefused("too_large", f"{module_file(name)} has over {MAX_IMPORTS} imports")
+    try:
+        report = read_header(runtime, kit.limits, source)
+        for objection in filter(None, (_objection(kit, runtime, scope, each) for each in report.modules)):
+            raise FileRefused("imports", objection)
+    except FileRefused as refused:
+        raise FileRefused(*in_file(name, refused.refusal)) from None
+    own = [each for each in report.modules if each.startswith(AGENT_ROOT)]
+    return Module(source, report.header, own, [each for each in report.modules if each not in own])
+
+
+def _objection(kit: Kit, runtime: Runtime, scope: Scope, name: str) -> str | None:
     missing = f"there is no module `{name}` to import"
     if not _PLAIN_NAME.fullmatch(name) or len(name.encode()) > _LONGEST_NAME:
         return missing
     if name.startswith(AGENT_ROOT) or name in ("Init", PLACEHOLDER_MODULE):
         return None
     if name.startswith(CORPUS_ROOTS):
-        allowed = name in scope.modules or ("imports" in off and kit.blueprint.has(name))
-        return None if allowed else f"`{name}` is not in the task, so it may not be imported"
-    if "imports" not in off and name.partition(".")[0] not in kit.settings["extra_imports"]:
+        return None if name in scope.modules else f"`{name}` is not in the task, so it may not be imported"
+    if name.partition(".")[0] not in kit.settings["extra_imports"]:
         return f"`{name}` may not be imported; the libraries are {', '.join(kit.settings['extra_imports'])}"
     folders = (*runtime.lean_path, runtime.prefix / "lib" / "lean")
     return None if any((folder / module_file(name, ".olean")).exists() for folder in folders) else missing

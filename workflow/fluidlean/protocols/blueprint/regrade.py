@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fluidlean.core.build import Build, Written
 from fluidlean.core.files import read_json, reusable, write_json
+from fluidlean.core.records import decode, encode
 from fluidlean.grader.blueprint.cards import answer_reader, decide
 from fluidlean.grader.blueprint.examine import Findings
 from fluidlean.grader.kit import Kit
@@ -25,7 +26,7 @@ def _path(build: Build, corpus: str, row: Row) -> Path:
 def read(build: Build, corpus: str, row: Row) -> tuple[Findings, float]:
     """What the grader made of a reference, and the seconds that it took."""
     stored = read_json(_path(build, corpus, row))
-    return Findings.from_json(stored["findings"]), stored["seconds"]
+    return decode(Findings, stored["findings"]), stored["seconds"]
 
 
 def is_due(row: Row, shape: graph.Graph) -> bool:
@@ -47,11 +48,11 @@ def _regrade(build: Build, kit: Kit, row: Row, node: graph.Node) -> None:
     stubs = [kit.blueprint.stub(name).key for name in (row.module, *graph.in_corpus(node.solution_imports))]
     key = verdict_key(kit, build.settings["grading"]["sandbox"], stubs, row.name, row.solution)
     stored = reusable(path, key)
-    if stored and Findings.from_json(stored["findings"]).repeatable:
+    if stored and decode(Findings, stored["findings"]).repeatable:
         return
     started = time.monotonic()
     found = examine(build, kit, row, key)
-    write_json(path, {"key": key, "findings": vars(found), "seconds": time.monotonic() - started})
+    write_json(path, {"key": key, "findings": encode(found), "seconds": time.monotonic() - started})
     print(f"re-graded {kit.corpus}/{row.slug}: {found.refusal or 'credited'}", flush=True)
 
 

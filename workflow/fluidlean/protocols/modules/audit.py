@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fluidlean.core.build import Build
-from fluidlean.core.files import key_of, key_of_files, reusable, write_json
+from fluidlean.core.files import key_of, key_of_files, write_json
 from fluidlean.core.shipped import PACKAGE, code
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.module import grade_module
-from fluidlean.grader.verdict import card_row
 from fluidlean.protocols import Fixture, Reference
 from fluidlean.protocols.leaks.originals import Original, Proof
 from fluidlean.protocols.modules import inline, records, regrade
@@ -20,13 +18,16 @@ from fluidlean.protocols.modules.trials import trials as trials
 from fluidlean.toolchain.source import BUNDLED, public_url
 from fluidlean.toolchain.toolchain import Toolchain
 
-FIXTURE_CODE = ("audit/fixture", "protocols/modules/inline")
+FIXTURE_CODE = (
+    "audit/fixture",
+    *(f"protocols/modules/{name}" for name in ("inline", "regrade", "cards", "unproved")),
+)
 FIXTURE_CLOSURE = {"closure/Ladder.Top": ["Ladder.Base", "Ladder.Main", "Ladder.Top"]}
 
 
 def _fixture_kit(build: Build, root: Path) -> Kit:
     shutil.rmtree(root, ignore_errors=True)
-    kit = inline.small_kit(build, PACKAGE / "audit" / "fixture", ["Ladder"], root)
+    kit = inline.small_kit(build, PACKAGE / "audit" / "fixture", ["Ladder"], root, audited=True)
     index = kit.read("tasks.json")
     write_json(kit.root / "tasks.json", index | {"tasks": index["tasks"] | FIXTURE_CLOSURE})
     return Kit(kit.root)
@@ -38,28 +39,16 @@ def fixtures(build: Build) -> Iterator[Fixture]:
     yield Fixture(toolchain.name, PACKAGE / "audit" / "rungs", key, partial(_fixture_kit, build))
 
 
-def _grade(build: Build, kit: Kit, uid: str, module: str) -> Any:
-    record = records.read(build, module)
-    card = next(card for card in record.pristine.cards if card.uid == uid)
-    proofs = {uid: record.proofs[uid]}
-    path, key = build.work / "alone" / f"{uid}.json", regrade.key(build, kit, record, proofs)
-    if stored := reusable(path, key):
-        return stored["row"]
-    source = record.pristine.with_proofs(proofs)
-    verdict = grade_module(kit, record.pristine, source, sandbox=build.settings["grading"]["sandbox"])
-    row = card_row(uid, card.name, module, verdict.refusals.get(uid))
-    if verdict.repeatable:
-        write_json(path, {"key": key, "row": row})
-    return row
+def _alone(build: Build, kit: Kit, uid: str, module: str) -> Any:
+    return regrade.alone(build, kit, records.read(build, module), uid)
 
 
 def references(build: Build) -> Iterator[Reference]:
     from fluidlean.protocols.modules.cards import survey  # It loads networkx, which the other checks spare.
 
     kit = Kit(build.kit)
-    write_json(build.results / "alone.json", {"cards": []})
-    for module, uids in survey(build, Project.load(build)).graded().items():
-        yield from (Reference(uid, module, partial(_grade, build, kit, uid, module)) for uid in uids)
+    for module, uids in survey(build, Project.load(build), alone=False).graded().items():
+        yield from (Reference(uid, module, partial(_alone, build, kit, uid, module)) for uid in uids)
 
 
 def originals(build: Build) -> Iterator[Original]:

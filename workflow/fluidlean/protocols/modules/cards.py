@@ -7,11 +7,12 @@ from typing import Any
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import read_json
-from fluidlean.grader.verdict import ModuleVerdict, Refusal, card_row
+from fluidlean.grader.verdict import Refusal, card_row
 from fluidlean.protocols.graph import Meanings
-from fluidlean.protocols.modules import records, regrade, split
+from fluidlean.protocols.modules import records, regrade, split, unproved
 from fluidlean.protocols.modules.project import Project
 from fluidlean.protocols.modules.records import Record
+from fluidlean.protocols.modules.regrade import Regraded
 
 
 @dataclass
@@ -24,22 +25,22 @@ class Survey:
     meanings: Meanings = field(default_factory=Meanings)
     # By uid, why a card is not graded.
     drops: dict[str, str] = field(default_factory=dict)
-    # The re-grade's verdict on each stubbed card.
+    # The verdict on each lawful original. One that is refused is a miss.
     verdicts: list[dict[str, Any]] = field(default_factory=list)
     # The cards whose proofs failed, so that what they cite is unknown.
     failed: set[str] = field(default_factory=set)
+    # The cards that no credit may rest on.
+    unproved: set[str] = field(default_factory=set)
     timings: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def graded(self) -> dict[str, list[str]]:
         return {module: [uid for uid in uids if uid not in self.drops] for module, uids in self.cards.items()}
 
 
-def _cites(
-    record: Record, verdict: ModuleVerdict, uids: Mapping[tuple[str, str], str]
-) -> dict[str, list[str]]:
+def _cites(record: Record, regraded: Regraded, uids: Mapping[tuple[str, str], str]) -> dict[str, list[str]]:
     """The cards of one command, which is a `mutual` block, do not count each other."""
     command = {card["uid"]: card["command"] for card in record.cards}
-    found = {uid: {uids.get((home, name)) for home, name in verdict.cites.get(uid, [])} for uid in command}
+    found = {uid: {uids.get((home, name)) for home, name in regraded.cites.get(uid, [])} for uid in command}
     return {
         uid: sorted(each for each in found[uid] if each and command.get(each) != command[uid])
         for uid in command
@@ -69,39 +70,71 @@ def _duplicates(build: Build, modules: list[str]) -> dict[str, str]:
     return found
 
 
-def survey(build: Build, project: Project) -> Survey:
-    found = Survey()
-    uids: dict[tuple[str, str], str] = {}
-    slow = build.settings["exclude"]["slow_seconds"]
-    not_alone = {
+def _refused_alone(build: Build) -> dict[str, Refusal]:
+    return {
         row["uid"]: Refusal(row["reason"], f"with the other cards as placeholders, {row['detail']}")
         for row in read_json(build.results / "alone.json")["cards"]
         if not row["credited"]
     }
+
+
+def _decide(
+    found: Survey, regraded: Regraded, places: Mapping[str, tuple[str, str]], alone: Mapping[str, Refusal]
+) -> None:
+    """Drops or grades each stubbed card. Lean's message may quote the proof, so no reason holds one."""
+    causes = {
+        uid: unproved.axiom_words(axioms)
+        for uid, axioms in regraded.axioms.items()
+        if axioms and uid in places
+    }
+    unchecked = {uid for uid in places if uid not in regraded.uses}
+    causes |= dict.fromkeys(unchecked, "a proof that could not be checked")
+    barred = unproved.spread(causes, regraded.uses, {uid: name for uid, (_, name) in places.items()})
+    found.unproved, unlawful = barred.keys() & places.keys(), set(regraded.unlawful)
+    for uid, (module, name) in places.items():
+        refusal = regraded.refusals.get(uid)
+        if uid in barred and uid not in unchecked:
+            found.drops[uid] = f"unproved: {name} rests on {barred[uid]}"
+        elif refusal and uid in unlawful:
+            found.drops[uid] = (
+                f"{refusal.reason}: in the original proof of {name}, {refusal.detail.partition(': ')[2]}"
+            )
+        elif refusal and refusal.reason == "later_card":
+            found.drops[uid] = f"later_card: the original proof of {name} cites a card below it"
+        else:
+            how, refusal = "" if refusal else " alone", refusal or alone.get(uid)
+            found.verdicts.append(card_row(uid, name, module, refusal))
+            if refusal:
+                found.drops[uid] = f"{refusal.reason}: the original proof of {name} earns no credit{how}"
+
+
+def survey(build: Build, project: Project, *, alone: bool = True) -> Survey:
+    """Without `alone`, as things stand before that stage."""
+    found, whole = Survey(), Regraded()
+    uids: dict[tuple[str, str], str] = {}
+    stubbed: dict[str, tuple[str, str]] = {}
+    slow = build.settings["exclude"]["slow_seconds"]
     for name, module in project.modules.items():
         record = records.read(build, name)
         found.meanings.add(name, record.constants)
         found.cards[name] = [card["uid"] for card in record.cards]
         uids |= {(name, card["name"]): card["uid"] for card in record.cards}
-        verdict, seconds = regrade.read(build, name) if module.listed else (ModuleVerdict({}), 0.0)
-        found.timings[name] = {"stub": record.seconds, "regrade": seconds}
-        found.cites |= _cites(record, verdict, uids)
-        found.failed.update(verdict.refusals)
+        regraded = regrade.read(build, name) if module.listed else Regraded()
+        found.timings[name] = {"stub": record.seconds, "regrade": regraded.seconds}
+        found.cites |= _cites(record, regraded, uids)
+        found.failed.update(uid for uid in record.proofs if uid not in regraded.cites)
+        whole.refusals |= regraded.refusals
+        whole.unlawful += regraded.unlawful
+        whole.uses |= regraded.uses
+        whole.axioms |= regraded.axioms
         for card in record.cards:
-            uid = card["uid"]
             if card["given"]:
-                found.drops[uid] = f"given: {card['given']}"
+                found.drops[card["uid"]] = f"given: {card['given']}"
                 continue
-            refusal = verdict.refusals.get(uid) or not_alone.get(uid)
-            found.verdicts.append(card_row(uid, card["name"], name, refusal))
-            if refusal:
-                # Lean's message may quote the proof, so it stays in build/results.
-                how = "" if uid in verdict.refusals else " alone"
-                found.drops[uid] = (
-                    f"{refusal.reason}: the original proof of {card['name']} earns no credit{how}"
-                )
-            elif slow and record.seconds > slow:
-                found.drops[uid] = f"slow: its stub takes more than {slow:g} s to compile"
+            stubbed[card["uid"]] = (name, card["name"])
+            if slow and record.seconds > slow:
+                found.drops[card["uid"]] = f"slow: its stub takes more than {slow:g} s to compile"
+    _decide(found, whole, stubbed, _refused_alone(build) if alone else {})
     if unknown := sorted(set(build.settings["given"]) - {name for _, name in uids}):
         raise InputError(f"given: there is no card {unknown[0]}.")
     if build.settings["exclude"]["duplicates"]:

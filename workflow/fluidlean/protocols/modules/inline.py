@@ -7,17 +7,21 @@ from pathlib import Path
 from fluidlean.core.build import Build
 from fluidlean.grader.kit import Kit
 from fluidlean.protocols import kit
-from fluidlean.protocols.modules import plan, records, workspace
+from fluidlean.protocols.modules import plan, records, regrade, workspace
 from fluidlean.protocols.modules import project as projects
 from fluidlean.protocols.modules.stubs import Stubber
 from fluidlean.toolchain.toolchain import Toolchain
 
 
-def small_kit(build: Build, project: Path, libraries: list[str], root: Path) -> Kit:
-    """A kit under `root`, on the toolchain and grading settings of `build`, with a task for each module."""
+def small_kit(build: Build, project: Path, libraries: list[str], root: Path, *, audited: bool = False) -> Kit:
+    """A kit under `root`, on the toolchain and grading settings of `build`, with a task for each module.
+
+    Unless it is `audited`, its original proofs are taken on trust.
+    """
     leaks = {"strip_comments": False, "strip_all": []}
     own = {"protocol": "modules", "libraries": libraries, "given": [], "leaks": leaks}
     own |= {"source": {"subdir": "", "compile_mathlib": False}, "modules": {"include": [], "exclude": []}}
+    own |= {"exclude": {"duplicates": False, "slow_seconds": None}}
     inner = replace(build, root=root.resolve(), settings=build.settings | own)
     Toolchain.load(build).save(inner)
     shutil.rmtree(inner.source, ignore_errors=True)
@@ -29,6 +33,16 @@ def small_kit(build: Build, project: Path, libraries: list[str], root: Path) -> 
     for name in described.modules:
         stubber.stub(name)
     graded = {name: list(records.read(inner, name).proofs) for name in described.modules}
-    kit.write_tasks(inner, {name: [name] for name, uids in graded.items() if uids}, graded)
+    unproved: set[str] = set()
+    if audited:
+        from fluidlean.protocols.modules.cards import (
+            survey,  # It loads networkx, which a cached ladder spares.
+        )
+
+        for name in described.modules:
+            regrade.regrade(inner, Kit(inner.kit), name, 1)
+        found = survey(inner, described, alone=False)
+        graded, unproved = found.graded(), found.unproved
+    kit.write_tasks(inner, {name: [name] for name, uids in graded.items() if uids}, graded, unproved)
     workspace.run(inner)
     return Kit(inner.kit)

@@ -235,7 +235,7 @@ class Stubber:
 
     def _pristine(self, module: Module, found: Facts, files: DataFiles, base_key: str) -> Pristine:
         cards = [
-            Card(card["uid"], card["name"], card["signature"], card["span"], card["command"])
+            Card(card["uid"], card["name"], card["signature"], card["span"], card["command"], card["written"])
             for card in found.cards
             if card["given"] is None
         ]

@@ -64,7 +64,7 @@ def _keys(build: Build, project: Project, found: Survey) -> dict[str, str]:
     """A verdict depends on the stub, and on which of the cards that an answer can reach are unproved."""
     keys: dict[str, str] = {}
     for name, module in project.modules.items():
-        unproved = [uid for uid in found.cards[name] if uid in getattr(found, "unproved", ())]
+        unproved = [uid for uid in found.cards[name] if uid in found.unproved]
         stub = read_json(records.pristine_path(build, name))["key"]
         keys[name] = key_of(stub, unproved, [keys[each] for each in module.imports])
     return keys
@@ -85,7 +85,7 @@ def tables(build: Build) -> Tables:
         columns=["library", "split", "n_cards"],
     )
     rows = tasks(table, {root: [root, *closures.of(root)] for root in settings["closures"]})
-    kit.write_tasks(build, {task.id: task.modules for task in rows}, graded, getattr(found, "unproved", ()))
+    kit.write_tasks(build, {task.id: task.modules for task in rows}, graded, found.unproved)
     source = read_json(build.work / "source.json")
     return Tables(
         commit=source["commit"],

@@ -1,4 +1,4 @@
-import Tool.Common.Cards
+import Grader.Common.Cards
 
 /-! A card's context: the commands above it that are still in force. -/
 

@@ -1,5 +1,5 @@
-import Tool.Common.Frontend
-import Tool.Common.Fingerprint
+import Grader.Common.Fingerprint
+import Grader.Common.Frontend
 
 /-! The published facts about a module's constants. -/
 
@@ -53,12 +53,6 @@ def describe (env : Environment) (corpus ids : Array Name) (axiomPrefix : Name) 
       | some i => (modules[i.toNat]?.filter corpus.contains).map (toString ·, userName used) : Described }
   let line (constant : Described) := (constant.lines.map (·.1)).getD 0
   return described.qsort fun a b => line a < line b || (line a == line b && a.name < b.name)
-
-/-- The constants in a module's .olean, with the private part if it has one. -/
-def readConstants (path : System.FilePath) : IO ModuleData := do
-  let parts ← #[path, path.addExtension "server", path.addExtension "private"].filterM (·.pathExists)
-  let some (data, _) := (← readModuleDataParts parts).back? | throw <| .userError s!"{path} is missing"
-  return data
 
 structure StatementsRequest where
   module : Name

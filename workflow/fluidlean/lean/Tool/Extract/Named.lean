@@ -1,4 +1,4 @@
-import Tool.Common.Cards
+import Grader.Common.Cards
 
 /-! The theorems that a proof names. `dsimp` and unused `simp` arguments leave no trace in the term. -/
 

@@ -1,5 +1,5 @@
+import Grader.Common.Fingerprint
 import Tool.Extract.Context
-import Tool.Common.Fingerprint
 
 /-!
 Compiles a module of a blueprint. In a card's module, the one theorem that ends in `sorry` gets the

@@ -1,8 +1,8 @@
+import Grader.Common.Placeholder
+import Grader.Compile.Hygiene
 import Tool.Extract.Context
 import Tool.Extract.Describe
-import Tool.Common.Headers
-import Tool.Common.Placeholder
-import Tool.Compile.Hygiene
+import Tool.Extract.Headers
 
 /-!
 Writes a module's stub and compiles it in one pass. Each command is parsed from the original, has its
@@ -192,6 +192,16 @@ private def command (request : Request) (file : Input) (progress : Progress) (po
   if names.all fun (written, real?) => real? == guess written then return guessed
   attempt fun written => (names.lookup written).join
 
+/--
+Whether a command is a check that only the repository's own build can pass: an audit of axioms, or a run of
+C code. A command that translates a proof names an axiom too, but in a type error.
+-/
+private def isForeignCheck (request : Request) (stx : Syntax) (message : String) : Bool :=
+  let says (words : List String) := words.any fun word => message.toLower.contains word.toLower
+  (nodesIn (fun node => node.isOfKind ``Parser.Command.declId || node.isOfKind ``Parser.Command.attribute) stx).isEmpty &&
+    (says ["could not find native implementation"] ||
+      (says ["axiom", request.axiomPrefix ++ "."] && !says ["type mismatch", "(kernel)"]))
+
 private partial def commands (request : Request) (file : Input) (lenient : Bool) (progress : Progress) (pos : Nat) :
     ExceptT Problem IO Progress := do
   let parsed := parse file progress.state pos
@@ -203,7 +213,10 @@ private partial def commands (request : Request) (file : Input) (lenient : Bool)
   let attempt (given? : Name → Option String) := (command request file progress pos parsed given?).run
   let mut outcome ← attempt fun name => if request.given.contains (toString name) then some "given" else none
   if let .error message := outcome then
-    if lenient && request.placeholder && !(cardsIn .anonymous parsed.stx).isEmpty then
+    if isForeignCheck request parsed.stx message then
+      let hush := "#guard_msgs (drop all) in\n".pushn ' ' (columnAt file pos)
+      outcome := (← (append request progress (hush ++ slice request.source pos parsed.next) #[]).run).mapError fun _ => message
+    else if lenient && request.placeholder && !(cardsIn .anonymous parsed.stx).isEmpty then
       let kept ← attempt fun _ => some s!"its stub does not compile: {message}"
       outcome := kept.map fun progress => { progress with failures := progress.failures + 1 }
   match outcome with

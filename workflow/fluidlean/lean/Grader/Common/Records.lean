@@ -1,0 +1,166 @@
+import Lean
+
+/-! Made from `fluidlean.grader.records`, which explains each field. -/
+
+namespace Tool.Wire
+open Lean
+
+structure Caps where
+  memory_mb : Nat
+  file_mb : Nat
+  step_cpu_ms : Nat
+  deriving FromJson, ToJson, Inhabited
+
+structure Job where
+  command : String
+  threads : Nat
+  caps : Option Caps
+  deriving FromJson, ToJson, Inhabited
+
+structure Header where
+  is_module : Bool
+  imports : Array String
+  deriving FromJson, ToJson, Inhabited
+
+structure Imports where
+  header : Header
+  extensions : Bool
+  table : Option String
+  deriving FromJson, ToJson, Inhabited
+
+structure PristineCard where
+  name : String
+  written : String
+  axiom_name : String
+  command : String
+  deriving FromJson, ToJson, Inhabited
+
+structure Setting where
+  module : Name
+  file : String
+  stub : String
+  options : Array (Name × String)
+  cards : Array PristineCard
+  digests : Array String
+  commands : Array String
+  settable : Array String
+  max_depth : Nat
+  deriving FromJson, ToJson, Inhabited
+
+structure Prepare where
+  imports : Imports
+  setting : Option Setting
+  upto : Nat
+  deriving FromJson, ToJson, Inhabited
+
+structure Prepared where
+  size_mb : Nat
+  problem : Option String
+  deriving FromJson, ToJson, Inhabited
+
+structure ImportRule where
+  original : Header
+  closure : Array Name
+  external : Array Name
+  roots : Array Name
+  deriving FromJson, ToJson, Inhabited
+
+structure HeaderRequest where
+  source : String
+  rule : Option ImportRule
+  deriving FromJson, ToJson, Inhabited
+
+structure HeaderReport where
+  header : Header
+  modules : Array String
+  problem : Option String
+  deriving FromJson, ToJson, Inhabited
+
+structure CompileRequest where
+  source : String
+  upto : Nat
+  window : Nat
+  runaways : Array Nat
+  give_up_at : Option Nat
+  patience_ms : Nat
+  heartbeats : Option Nat
+  olean : Option String
+  deriving FromJson, ToJson, Inhabited
+
+structure Message where
+  line : Nat
+  column : Nat
+  severity : String
+  text : String
+  deriving FromJson, ToJson, Inhabited
+
+structure Failure where
+  reason : String
+  pos : Nat
+  cards : Array String
+  proofs : Array (Nat × Nat)
+  declares : Array String
+  messages : Array Message
+  deriving FromJson, ToJson, Inhabited
+
+structure Theorem where
+  name : String
+  line : Nat
+  proof : Nat × Nat
+  untouched : Bool
+  deriving FromJson, ToJson, Inhabited
+
+structure Report where
+  failures : Array Failure
+  theorems : Array Theorem
+  kept : Array String
+  observed : Array String
+  deriving FromJson, ToJson, Inhabited
+
+structure JudgeRequest where
+  module : Name
+  cards : Array String
+  definitions : Array String
+  closure : Array Name
+  axiom_prefix : Name
+  axioms : Array Name
+  runaways : Array String
+  deriving FromJson, ToJson, Inhabited
+
+structure Leaf where
+  kind : String
+  name : String
+  note : Option String
+  deriving FromJson, ToJson, Inhabited
+
+structure Found where
+  name : String
+  owner : Option String
+  intact : Bool
+  strangers : Array String
+  rests_on : Array Leaf
+  deriving FromJson, ToJson, Inhabited
+
+structure Judgement where
+  cards : Array Found
+  changed : Array String
+  missing : Array String
+  rejected : Array Leaf
+  deriving FromJson, ToJson, Inhabited
+
+structure SolutionRequest where
+  card : Name
+  declares : String
+  solution : Name
+  sizes : Array Nat
+  axioms : Array Name
+  runaways : Array String
+  deriving FromJson, ToJson, Inhabited
+
+structure SolutionJudgement where
+  name : Option String
+  states : Bool
+  rests_on : Array Leaf
+  deriving FromJson, ToJson, Inhabited
+
+end Tool.Wire

@@ -1,0 +1,118 @@
+import Tool.Extract.Comments
+
+/-! Reads a piece of an answer, which may be commands, a proof or prose, with the parser that is in force at its card. -/
+
+namespace Tool.Answer
+open Lean Elab Parser.Command
+
+/-- The answer as far as the end of one block. -/
+structure Text where
+  file : Input
+  state : Command.State
+
+def Text.source (text : Text) : String := text.file.fileMap.source
+def Text.size (text : Text) : Nat := text.source.utf8ByteSize
+def Text.column (text : Text) (pos : Nat) : Nat := columnAt text.file pos
+
+def Text.skipBlank (text : Text) (pos : Nat) : Nat :=
+  (advance Parser.whitespace text.file (parserContext text.state) pos).getD pos
+
+/-- What a parser made of the text. If it is not `ok`, the later parts of `stx` may be missing. -/
+structure Reading where
+  stx : Syntax
+  stop : Nat
+  ok : Bool
+
+/-- Runs `parser` at `pos`, as a part of a command that starts at `outer`, and skips nothing after an error. -/
+def Text.read (text : Text) (parser : Parser.Parser) (pos : Nat) (outer := 0) : Reading :=
+  let context := parserContext text.state
+  let placed := Parser.adaptCacheableContextFn ({ · with savedPos? := some ⟨outer⟩ }) parser.fn
+  let after := placed.run text.file context (Parser.getTokenTable context.env) ((Parser.mkParserState text.source).setPos ⟨pos⟩)
+  let parts := after.stxStack.extract 0 after.stxStack.size
+  { stx := if parts.size == 1 then parts[0]! else mkNullNode parts, stop := after.pos.byteIdx, ok := after.allErrors.isEmpty }
+
+/-- Models write `lemma` also where no library defines it. -/
+def plainLemma : Parser.Parser :=
+  Parser.node `plainLemma (declModifiers false >> Parser.nonReservedSymbol "lemma" >> declId >> declSig >> declVal)
+
+def isExample (stx : Syntax) : Bool := (partsOf stx).back?.any (·[1].isOfKind ``«example»)
+
+def declaredIds (stx : Syntax) : Array Syntax := (partsOf stx).filterMap (·.find? (·.isOfKind ``declId))
+
+private def declares (stx : Syntax) : Bool := isExample stx || (declaredIds stx).any (·[0].isIdent)
+
+/-- The command at `pos`. Only a declaration counts when it is broken. -/
+def Text.command? (text : Text) (pos : Nat) : Option Reading :=
+  let own := text.read Parser.commandParser pos pos
+  if own.ok || declares own.stx then own else
+    let other := text.read plainLemma pos pos
+    if other.stx[3][1].getNumArgs > 1 && declares other.stx then other else none
+
+private partial def Text.nextLine (text : Text) (pos : Nat) : Nat :=
+  if pos ≥ text.size then text.size else
+  let (next, c) := (text.skipBlank pos, charAt text.source pos)
+  if next == pos then text.nextLine (pos + c.utf8Size)
+  else if lineAt text.file next > lineAt text.file pos then next
+  else text.nextLine next
+
+/-- The first command on a line below `pos`. Indented deeper than `indent`, it must be a declaration. -/
+partial def Text.nextCommand (text : Text) (pos indent : Nat) : Nat :=
+  let next := text.nextLine pos
+  if next ≥ text.size || (text.command? next).any (fun found => text.column next ≤ indent || declares found.stx) then next
+  else text.nextCommand next indent
+
+/-- A command of the answer or of the stub. Where `stx` is missing, it is other text between commands. -/
+structure Item where
+  stx : Syntax
+  start : Nat
+  stop : Nat
+  ns : Name := .anonymous
+  deriving Inhabited
+
+partial def Text.items (text : Text) (pos : Nat) (found : Array Item := #[]) : Array Item :=
+  if pos ≥ text.size then found else
+  let indent := text.column pos
+  let (stx, stop) := match text.command? pos with
+    | none => (.missing, text.nextCommand pos indent)
+    | some { stx, stop, ok } =>
+      let isStray := stop < text.size && text.column stop > indent && (text.command? stop).isNone
+      if ok && !isStray then (stx, stop)
+      else
+        let next := text.nextCommand (((declaredIds stx).back?.map stopOf).getD pos |>.max pos) indent
+        (if declares stx then stx else .missing, next)
+  if stop ≤ pos then found else text.items stop (found.push { stx, start := pos, stop })
+
+/-- Whether nothing but commands follow. -/
+def Text.fills (text : Text) (reading : Reading) : Bool :=
+  reading.ok && (reading.stop ≥ text.size || (text.command? reading.stop).isSome)
+
+/-- Whether Lean would end the theorem there, whatever follows. -/
+def Text.closes (text : Text) (reading : Reading) : Bool :=
+  text.fills reading || (reading.ok && text.column reading.stop == 0)
+
+/-- What may follow a proof, in the same theorem. -/
+def afterProof : Parser.Parser := Parser.Termination.suffix >> Parser.optional Parser.Term.whereDecls
+
+/-- Tactics with their first in `column`. They end at `last`, and what follows them in the theorem at `stop`. -/
+structure Tactics extends Reading where
+  column : Nat
+  last : Nat
+
+private def Text.tacticsAt (text : Text) (pos column : Nat) : Tactics :=
+  let moved := { text with file := input ("".pushn ' ' column ++ slice text.source pos text.size) }
+  let tactics := moved.read Parser.Tactic.tacticSeq column
+  let rest := if tactics.ok then moved.read afterProof tactics.stop else tactics
+  { stx := tactics.stx, ok := rest.ok, column, last := pos + tactics.stop - column, stop := pos + rest.stop - column }
+
+/-- A completion may begin on the line of `by`, or be stripped, so that only its later lines are indented. -/
+def Text.tactics (text : Text) (pos : Nat) : Tactics :=
+  let later := ((slice text.source pos text.size).splitOn "\n").tail.filter (!·.trimAscii.isEmpty)
+  let indent := ((later.map fun line => (line.toList.takeWhile (· == ' ')).length).takeWhile (· > 0)).min?.getD 0
+  let asWritten := text.tacticsAt pos (text.column pos)
+  if indent ≤ text.column pos then asWritten else
+  let moved := text.tacticsAt pos indent
+  let isEmptyBlock (node : Syntax) := node.isOfKind ``Parser.Tactic.tacticSeq1Indented && node.getPos?.isNone
+  let isBetter := text.fills moved.toReading || (!text.fills asWritten.toReading && moved.stop > asWritten.stop)
+  if isBetter && (moved.stx.find? isEmptyBlock).isNone then moved else asWritten
+
+end Tool.Answer
