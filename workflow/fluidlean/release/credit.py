@@ -28,19 +28,21 @@ class Credit:
             settings["title"], settings["license"], settings["credit"], url, commit, licence_files(folder)
         )
 
-    def notice(self) -> str:
+    def notice(self, with_proofs: bool = False) -> str:
         facts = {"Source": self.url, "Revision": self.commit, "Licence": self.license}
         lines = [
-            "The statements, definitions and comments are the corpus's, and keep its terms.",
-            "FluidLean changed the files: it replaced the theorems' proofs with placeholders.",
+            f"The {'proofs, ' * with_proofs}statements, definitions and comments are the corpus's, "
+            "and keep its terms.",
+            "FluidLean changed the files: it replaced the theorems' proofs with placeholders"
+            f"{', and set some of them out as answers' * with_proofs}.",
             *(f"{name}: {value}" for name, value in facts.items() if value),
         ]
         return "\n".join([*lines, *(["", self.text.strip()] if self.text.strip() else [])]) + "\n"
 
-    def documents(self) -> dict[str, bytes]:
+    def documents(self, with_proofs: bool = False) -> dict[str, bytes]:
         """The files to put at the top of a release."""
         copies = {name: path.read_bytes() for name, path in self.files.items()}
-        return {"CREDIT.txt": self.notice().encode(), **copies}
+        return {"CREDIT.txt": self.notice(with_proofs).encode(), **copies}
 
 
 def licence_files(root: Path) -> dict[str, Path]:

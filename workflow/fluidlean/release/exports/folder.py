@@ -17,14 +17,21 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
 
 
 @contextmanager
-def gated(build: Build, name: str, *, for_agents: bool) -> Iterator[Path]:
-    """An empty folder, which becomes build/exports/<name> if the gate passes what is written into it."""
+def drafted(build: Build, name: str) -> Iterator[Path]:
+    """An empty folder, which becomes build/exports/<name> unless an error is raised."""
     draft, final = build.work / "exports" / name, build.root / "build" / "exports" / name
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     yield draft
-    report = open_gate(build).inspect(files_in(draft, f"exports/{name}"), for_agents=for_agents)
-    report.conclude(build.results / f"leaks_{name}.json")
     shutil.rmtree(final, ignore_errors=True)
     final.parent.mkdir(exist_ok=True)
     draft.rename(final)
+
+
+@contextmanager
+def gated(build: Build, name: str, *, for_agents: bool) -> Iterator[Path]:
+    """A draft that may hold no original proof."""
+    with drafted(build, name) as draft:
+        yield draft
+        report = open_gate(build).inspect(files_in(draft, f"exports/{name}"), for_agents=for_agents)
+        report.conclude(build.results / f"leaks_{name}.json")

@@ -37,7 +37,7 @@ def front_matter(credit: Credit, title: str, configs: Mapping[str, Mapping[str, 
     return f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n# {plain(title)}"
 
 
-def credit_section(credit: Credit) -> str:
+def credit_section(credit: Credit, with_proofs: bool = False) -> str:
     files = ", ".join(map(plain, credit.files))
     where = f"The corpus's own files are here too: {files}." if files else "The corpus has no licence file."
-    return f"## Licence and credit\n\n{block(credit.notice())}\n\n{where}\n"
+    return f"## Licence and credit\n\n{block(credit.notice(with_proofs))}\n\n{where}\n"
