@@ -1,7 +1,6 @@
 """The stage that tries stock tactics on the cards, to tell the easy ones from the rest."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -91,33 +90,21 @@ def _attempt(build: Build, kit: Kit, uid: str, tactic: str) -> Attempt:
     return Attempt(solved, round(time.monotonic() - started, 3))
 
 
-def _module(build: Build, kit: Kit, pool: ThreadPoolExecutor, module: str, target: Target) -> Attempts:
-    """Makes the attempts that no earlier build has made on the same stub."""
-    config, path = build.settings["baseline"], build.work / "baseline" / "cache" / f"{key_of(module)}.json"
-    part = kit.part(CARD_TASK + target.uids[0])
-    key = verdict_key(part, target.key, config["heartbeats"], build.settings["grading"]["sandbox"])
-    known: Attempts = defaultdict(dict)
+def _kept_path(build: Build, module: str) -> Path:
+    return build.work / "baseline" / "cache" / f"{key_of(module)}.json"
+
+
+def _recall(build: Build, kit: Kit, module: str, target: Target) -> Kept:
+    """The attempts that earlier builds made on the same stub."""
+    limits = build.settings["baseline"]["heartbeats"], build.settings["grading"]["sandbox"]
+    key = verdict_key(kit.part(CARD_TASK + target.uids[0]), target.key, *limits)
     with suppress(OSError, msgspec.DecodeError):
-        if (kept := msgspec.json.decode(path.read_bytes(), type=Kept)).key == key:
-            known.update(kept.cards)
-    due = [
-        (uid, tactic)
-        for uid in target.uids
-        for tactic in config["tactics"]
-        if tactic not in known[uid] or known[uid][tactic].solved is None
-    ]
-    if due:
-        try:
-            made = pool.map(lambda each: _attempt(build, kit, *each), due)
-            for (uid, tactic), attempt in zip(due, made, strict=True):
-                known[uid][tactic] = attempt
-        finally:
-            write_json(path, msgspec.to_builtins(Kept(key, known)))
-        print(f"tried {module}: {len(due)} attempts", flush=True)
-    return {uid: {tactic: known[uid][tactic] for tactic in config["tactics"]} for uid in target.uids}
+        if (kept := msgspec.json.decode(_kept_path(build, module).read_bytes(), type=Kept)).key == key:
+            return kept
+    return Kept(key, {})
 
 
-def run(build: Build, shard: str, threads: str) -> None:
+def _share(build: Build, shard: int) -> dict[str, Target]:
     """A module's cards are in one shard, whose grader then loads their imports once."""
     targets = msgspec.json.decode((draft(build) / TARGETS).read_bytes(), type=dict[str, Target])
     chosen = sample(
@@ -128,11 +115,36 @@ def run(build: Build, shard: str, threads: str) -> None:
         for module, target in targets.items()
         if (uids := [uid for uid in target.uids if uid in chosen])
     }
-    mine = sorted(wanted, key=lambda module: -len(wanted[module].uids))[int(shard) :: shards(build.settings)]
-    kit, found = Kit(build.kit), Results({})
-    with ThreadPoolExecutor(int(threads)) as pool:
-        for module in mine:
-            found.cards |= _module(build, kit, pool, module, wanted[module])
+    largest_first = sorted(wanted, key=lambda module: -len(wanted[module].uids))
+    return {module: wanted[module] for module in largest_first[shard :: shards(build.settings)]}
+
+
+def run(build: Build, shard: str, threads: str) -> None:
+    """One thread makes all the attempts on a card, in a grader that has already reached it."""
+    kit, tactics, mine = Kit(build.kit), build.settings["baseline"]["tactics"], _share(build, int(shard))
+    kept = {module: _recall(build, kit, module, target) for module, target in mine.items()}
+
+    def complete(uid: str, made: dict[str, Attempt]) -> int:
+        due = [tactic for tactic in tactics if tactic not in made or made[tactic].solved is None]
+        made |= {tactic: _attempt(build, kit, uid, tactic) for tactic in due}
+        return len(due)
+
+    found, pool = Results({}), ThreadPoolExecutor(int(threads))
+    try:
+        jobs = {
+            module: [
+                pool.submit(complete, uid, kept[module].cards.setdefault(uid, {})) for uid in target.uids
+            ]
+            for module, target in mine.items()
+        }
+        for module, target in mine.items():
+            if count := sum(job.result() for job in jobs[module]):
+                write_json(_kept_path(build, module), msgspec.to_builtins(kept[module]))
+                print(f"tried {module}: {count} attempts", flush=True)
+            for uid in target.uids:
+                found.cards[uid] = {tactic: kept[module].cards[uid][tactic] for tactic in tactics}
+    finally:
+        pool.shutdown(cancel_futures=True)
     write_json(_shard_path(build, int(shard)), msgspec.to_builtins(found))
 
 
