@@ -48,7 +48,11 @@ def test_looking_at_a_damaged_build_changes_nothing_and_foretells_the_repair(cha
     ]
     assert {row[2] for row in rows if row[-1] == "update pending"} == {"report", "gate"}
     assert 'label = "stubs"' in build(chain_copy, CHAIN_CONFIG, "--", "--dag").stdout
-    assert "good condition" in (lint := build(chain_copy, CHAIN_CONFIG, "--", "--lint")).stdout + lint.stderr
+    lint = build(chain_copy, CHAIN_CONFIG, "--", "--lint", check=False)
+    # Every rule runs in the one environment that holds the package.
+    assert set(re.findall(r"^ +\* (.*):$", lint.stdout + lint.stderr, re.MULTILINE)) == {
+        "Specify a conda environment or container for each rule."
+    }
     assert state(chain_copy) == before
 
     build(chain_copy, CHAIN_CONFIG)

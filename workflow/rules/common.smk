@@ -1,4 +1,4 @@
-"""What every rule shares: the settings, the lists of hashes, and how a stage is run. Parsing writes nothing."""
+"""The settings, the lists of hashes, and how a stage is run. Parsing writes nothing."""
 
 import os
 import shlex
