@@ -19,6 +19,7 @@ from fluidlean.protocols.modules.project import Project
 from fluidlean.toolchain import bundled
 
 MODULES, LEVELS, CARDS, CORES = 2655, 100, 15, 96
+ASLEEP = ("stubs", "workspace", "ladder_corpus")
 MACHINE = ("--cores", str(CORES), "--", "--resources", "mem_mb=384000")
 
 
@@ -58,17 +59,20 @@ def run(folder: Path, modules: int, depth: int) -> None:
     # This also leaves the fixed rungs in the cache.
     build(template, _corpus(template, {0: [], 1: [], 2: [], 3: [0, 1, 2]}) | {"ladder": {"modules": 1}})
     config = _corpus(folder, _imports(modules, depth))
-    search = os.pathsep.join(filter(None, [str(here / "sleeping"), os.environ.get("PYTHONPATH")]))
+    search = os.pathsep.join(filter(None, [str(here / "sleeping"), str(here), os.environ.get("PYTHONPATH")]))
     cold = build(folder, config, *MACHINE, PYTHONPATH=search, **{replay.TEMPLATE: str(template)})
 
     listed = Project.load(Build.open(folder)).modules
     steps = schedule.stubs(listed) | schedule.regrades(listed.values(), config["jobs"])
     pooled = ideal(steps, {step: replay.seconds(*step) for step in steps}, CORES)
-    best, costs = pooled + replay.LADDER_SECONDS, jobs(folder)
+    best, costs = pooled + replay.adopting(listed, CORES) + replay.LADDER_SECONDS, jobs(folder)
     for name, cost in costs.items():
         print(f"{name}: {cost.wall:.1f} s, with {cost.cpu:.1f} s of CPU")
     print(f"Snakemake: {cold.cpu - sum(cost.cpu for cost in costs.values()):.1f} s of CPU")
     print(f"stubs and re-grades: {costs['stubs'].wall / pooled:.2f} times their ideal {pooled:.0f} s")
+    asleep = sum(costs[job].wall for job in ASLEEP)
+    awake = cold.cpu - sum(costs[job].cpu for job in ASLEEP)
+    print(f"with the other jobs at their CPU time: {(asleep + awake) / best:.2f} times the ideal")
     print(f"whole build: {cold.wall:.0f} s, {cold.wall / best:.2f} times the ideal {best:.0f} s", flush=True)
 
     idle = [build(folder, config, *MACHINE) for _ in range(3)]

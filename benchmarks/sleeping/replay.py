@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ SHARES = {"stub": 0.6, "regrade": 0.95}
 LAKE_SECONDS = (3, 10)
 # The corpus's rungs run side by side, and each is a re-grade.
 LADDER_SECONDS = SHARES["regrade"] * LAKE_SECONDS[1]
+# Lake's CPU for each module of this corpus, as it takes over the stubs: measured with the real Lake.
+ADOPT_SECONDS = 0.073
 STUBBED = ("kit/lib/Wide/{}.olean", "kit/modules/Wide.{}.json", "records/Wide.{}.json")
 
 
@@ -44,6 +46,26 @@ def _replay(kind: str, work: Path, module: Any, files: Sequence[str]) -> None:
         target.write_bytes(content)
 
 
+def adopting(modules: Mapping[str, Any], threads: int) -> float:
+    from simulate import wall_time
+
+    from fluidlean.protocols.pool import Step
+
+    steps = {name: Step(module.imports) for name, module in modules.items()}
+    return wall_time(steps, dict.fromkeys(steps, ADOPT_SECONDS), threads)
+
+
+def _adopt(folder: Path, modules: Mapping[str, Any]) -> None:
+    """Lake's files are written meanwhile, since a later build checks them."""
+    end = time.monotonic() + adopting(modules, int(os.environ["LEAN_NUM_THREADS"]))
+    template = Path(os.environ[TEMPLATE]) / "build/work/kit/workspace"
+    for file in template.glob(".lake/**/M0000.*"):
+        (below := folder / file.parent.relative_to(template)).mkdir(parents=True, exist_ok=True)
+        for name in modules:
+            (below / file.name.replace("M0000", name.removeprefix("Wide."))).hardlink_to(file)
+    time.sleep(max(0, end - time.monotonic()))
+
+
 def install(words: Sequence[str]) -> None:
     if "protocols.modules.stages:stubs" in words:
         from fluidlean.core.build import Build
@@ -56,6 +78,12 @@ def install(words: Sequence[str]) -> None:
         vars(regrade)["regrade"] = lambda _, __, name, ___: _replay(
             "regrade", work, modules[name], ["grades/Wide.{}.json"]
         )
+    elif "protocols.modules.stages:workspace" in words:
+        from fluidlean.core.build import Build
+        from fluidlean.protocols.modules import workspace
+        from fluidlean.protocols.modules.project import Project
+
+        vars(workspace)["adopt"] = lambda folder, *_: _adopt(folder, Project.load(Build.open(Path())).modules)
     elif "audit.ladder:corpus" in words:
         from fluidlean.audit import ladder_corpus
 

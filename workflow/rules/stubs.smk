@@ -74,9 +74,9 @@ rule workspace:
         whole("workspace"),
     output:
         hashes("workspace"),
-    threads: 4
+    threads: all_cores
     resources:
-        mem_mb=memory(2),
+        mem_mb=memory(),
     log:
         "build/logs/workspace.log",
     benchmark:

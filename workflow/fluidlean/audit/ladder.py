@@ -1,7 +1,10 @@
 """The ladder's two stages: fixed rungs on a fixture, then rungs made from the corpus."""
 
 import subprocess
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -102,6 +105,18 @@ def graders_of(kit: Kit, sandbox: bool) -> tuple[Grade, Grade]:
     return partial(grade, kit, sandbox=sandbox), partial(layers.judge, kit, sandbox=sandbox)
 
 
+@contextmanager
+def _timed(what: str) -> Iterator[None]:
+    started = time.monotonic()
+    yield
+    print(f"{what} in {time.monotonic() - started:.3f} s.\n", end="", flush=True)
+
+
+def _climb(bench: Bench, rung: Rung) -> tuple[str, list[Outcome]]:
+    with _timed(f"Climbed {rung.name}"):
+        return rung.name, climb([rung], bench)
+
+
 def climb_cached(
     keyed: Sequence[tuple[Rung, str]],
     bench: Callable[[], Bench],
@@ -118,8 +133,10 @@ def climb_cached(
     with lock(cache / f"{key_of([path.name for path in paths.values()])}.lock"):
         found = {name: [Outcome(**row) for row in stored(path) or []] for name, path in paths.items()}
         if due := [rung for rung in rungs if not found[rung.name]]:
-            for outcome in climb(due, bench(), threads):
-                found[outcome.name].append(outcome)
+            with _timed("Made the bench"):
+                made = bench()
+            with ThreadPoolExecutor(threads) as pool:
+                found |= pool.map(partial(_climb, made), due)
         for rung in due:
             if not any(outcome.faults for outcome in found[rung.name]):
                 write_json(paths[rung.name], [asdict(outcome) for outcome in found[rung.name]])
