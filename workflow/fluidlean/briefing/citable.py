@@ -82,12 +82,10 @@ def visible(kit: Kit, home: str) -> dict[str, int]:
 
 def unproved(kit: Kit, homes: list[str]) -> list[Statement]:
     """The unproved cards in these modules or within their reach, nearest first."""
-    if not getattr(kit, "unproved", ()):
+    if not kit.unproved:
         return []
     names = dict.fromkeys([*homes, *(name for home in homes for name in visible(kit, home))])
-    return [
-        each for name in names for each in statements(kit, name) if each.uid in getattr(kit, "unproved", ())
-    ]
+    return [each for name in names for each in statements(kit, name) if each.uid in kit.unproved]
 
 
 def of_blueprint(kit: Kit, task_id: str) -> list[Statement]:

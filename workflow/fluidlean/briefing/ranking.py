@@ -90,7 +90,7 @@ class Index:
 @lru_cache(maxsize=4)
 def _index(kit: Kit) -> Index:
     cards = (each for name in sorted(kit.imports) for each in citable.statements(kit, name))
-    return Index(each for each in cards if each.uid not in getattr(kit, "unproved", ()))
+    return Index(each for each in cards if each.uid not in kit.unproved)
 
 
 def _index_of(kit: Kit) -> Index:
