@@ -1,4 +1,4 @@
-"""Print the verdict on a workspace, or on one card's proof, as JSON."""
+"""Print the verdict on a workspace, or on one card's answer, as JSON."""
 
 import json
 import sys
@@ -25,17 +25,17 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from fluidlean.grader.kit import Kit
-    from fluidlean.grader.tool import MB
+    from fluidlean.core.machine import MB
     from fluidlean.scoring.grade import grade, grade_proof
+    from fluidlean.scoring.open import open_kit
 
-    kit = Kit.open(args.dir)
+    kit = open_kit(args.dir, sandbox=not args.no_sandbox)
     how = {"cache": args.cache, "sandbox": not args.no_sandbox}
     piped = args.workspace == Path("-")
-    if piped or args.workspace.is_file():
+    if piped or (args.workspace.exists() and not args.workspace.is_dir()):
         with sys.stdin.buffer if piped else args.workspace.open("rb") as stream:
-            proof = stream.read(int(kit.limits.source_mb * MB) + 1)
-        verdict = grade_proof(kit, args.task, proof, **how)
+            answer = stream.read(int(kit.part(args.task).limits.source_mb * MB) + 1)
+        verdict = grade_proof(kit, args.task, answer, **how)
     else:
         verdict = grade(kit, args.task, args.workspace, modules=args.module, **how)
     print(json.dumps(verdict, indent=1))

@@ -1,17 +1,60 @@
 """`fluidlean.Grader`: many answers in, their verdicts out."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import hashlib
+import json
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, overload
 
-from fluidlean.core.errors import FluidLeanError
-from fluidlean.grader.kit import Kit
-from fluidlean.scoring.grade import grade, grade_proof
+from fluidlean.core import machine
+from fluidlean.core.errors import Fault, FluidLeanError, InputError
+from fluidlean.core.machine import MB
+from fluidlean.grader import tool
+from fluidlean.grader.process import Killed
+from fluidlean.scoring.crew import CLOSED, Crew
+from fluidlean.scoring.grade import Verdict, grade, grade_proof
+from fluidlean.scoring.open import open_kit
+from fluidlean.scoring.stream import Pending, error_text, in_order
+
+Row = Mapping[str, Any]
+
+# A row whose Lean is killed this often gets an error.
+TRIES = 3
+# Rows that are read ahead for each core. Work is grouped among them.
+AHEAD = 256
+# The verdicts that are kept for answers that come again. Each counts for 1 kB more than its text.
+RECENT_BYTES, ENTRY_BYTES = 16 * MB, 1024
+# A row that was scored before must not keep an old score beside an error, or the reverse.
+_NOT_KEPT = frozenset(
+    "answer workspace error credited total completion toolchain sandboxed graded_modules errors cards".split()  # noqa: SIM905
+)
 
 
 class Grader:
-    def __init__(self, dir: Path | str, cores: int | None = None, *, sandbox: bool = True) -> None:
-        self._kit, self._sandbox = Kit.open(dir), sandbox
+    """Grades rows of `task` and `answer` or `workspace` on the dataset in `dir`, and keeps Lean warm.
+
+    Any number of threads may call `score`, and they share the `cores`. `sandbox=False` skips bubblewrap, for
+    a machine that is itself a pristine sandbox.
+    """
+
+    def __init__(
+        self, dir: str | os.PathLike[str], cores: int | None = None, *, sandbox: bool = True
+    ) -> None:
+        if cores is not None and (not isinstance(cores, int) or cores < 1):
+            raise InputError(f"cores is {cores!r}, and must be a whole number above 0.")
+        self._kit, self._sandbox = open_kit(dir, sandbox=sandbox), sandbox
+        self._cores = cores or machine.cores()
+        self._crew, self._lock = Crew(self._cores), threading.Lock()
+        self._running: dict[bytes, Future[str]] = {}
+        self._recent: OrderedDict[bytes, str] = OrderedDict()
+        self._recent_bytes = 0
+        # JSON may spell a character with three times its bytes.
+        self.line_limit = int(3 * max(part.limits.source_mb for part in self._kit.parts()) * MB) + MB
 
     def __enter__(self) -> Self:
         return self
@@ -20,15 +63,86 @@ class Grader:
         self.close()
 
     def close(self) -> None:
-        """Ends the Lean processes."""
+        """Ends the Lean processes. Rows that are still to be graded get an `error`."""
+        self._crew.close()
+        tool.close()
 
-    def score(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
-        for row in rows:
-            rest = {key: value for key, value in row.items() if key not in ("answer", "workspace")}
-            try:
-                if "workspace" in row:
-                    yield rest | grade(self._kit, row["task"], Path(row["workspace"]), sandbox=self._sandbox)
-                else:
-                    yield rest | grade_proof(self._kit, row["task"], row["answer"], sandbox=self._sandbox)
-            except FluidLeanError as error:
-                yield rest | {"error": str(error)}
+    @overload
+    def score(self, rows: Sequence[Row]) -> list[Verdict]: ...  # type: ignore[overload-overlap]
+    @overload
+    def score(self, rows: Iterable[Row]) -> Iterator[Verdict]: ...
+    def score(self, rows: Iterable[Row]) -> Iterable[Verdict]:
+        """A verdict for each row, in order, with its other keys: a list for a sequence, else an iterator.
+
+        A bad row, or a fault of ours, gets `error` and no score. Another thread reads an iterator ahead.
+        """
+        if isinstance(rows, Mapping | str | bytes):
+            raise InputError("`score` takes many rows. For one, pass a list of one.")
+        if isinstance(rows, Sequence):
+            return [each.verdict() for each in [*map(self._start, rows)]]
+        return in_order(map(self._start, rows), AHEAD * self._cores)
+
+    def _start(self, row: object) -> Pending:
+        if not isinstance(row, Mapping):
+            problem = (
+                row if isinstance(row, InputError) else "A row must be an object with `task` and `answer`."
+            )
+            return Pending({}, error_text(problem))
+        kept = {key: value for key, value in row.items() if key not in _NOT_KEPT}
+        size = sum(len(value) for value in row.values() if isinstance(value, str | bytes))
+        try:
+            return Pending(kept, self._submit(row.get("task"), row.get("answer"), row.get("workspace")), size)
+        except FluidLeanError as error:
+            return Pending(kept, error_text(error), size)
+
+    def _submit(self, task: object, answer: object, workspace: object) -> Future[str] | str:
+        if self._crew.closed:
+            raise Fault(CLOSED)
+        if not isinstance(task, str):
+            raise InputError("A row needs `task`, a task's id.")
+        if (answer is None) == (workspace is None):
+            raise InputError("A row needs either `answer` or `workspace`.")
+        group = self._kit.part(task).task(task).modules[0]
+        if answer is None:
+            if not isinstance(workspace, str | Path) or "\0" in str(workspace) or not str(workspace):
+                raise InputError("`workspace` must be a folder's path.")
+            folder = Path(os.path.expanduser(workspace)).absolute()  # noqa: PTH111
+            whole = partial(grade, self._kit, task, folder, sandbox=self._sandbox, crew=self._crew)
+            return self._crew.submit(group, partial(self._attempt, whole))
+        if not isinstance(answer, str | bytes):
+            raise InputError(f"`answer` must be text, and is {type(answer).__name__}.")
+        data = answer.encode(errors="surrogatepass") if isinstance(answer, str) else answer
+        key = hashlib.sha256(b"%s\0%s" % (task.encode(), data)).digest()
+        with self._lock:
+            if key in self._recent:
+                self._recent.move_to_end(key)
+                return self._recent[key]
+            if key not in self._running:
+                self._running[key] = self._crew.submit(group, partial(self._answer, key, task, data))
+            return self._running[key]
+
+    def _answer(self, key: bytes, task: str, data: bytes) -> str:
+        text = ""
+        try:
+            return (text := self._attempt(partial(grade_proof, self._kit, task, data, sandbox=self._sandbox)))
+        finally:
+            with self._lock:
+                del self._running[key]
+                if text.startswith('{"task"'):
+                    self._recent[key] = text
+                    self._recent_bytes += len(text) + ENTRY_BYTES
+                while self._recent_bytes > RECENT_BYTES:
+                    self._recent_bytes -= len(self._recent.popitem(last=False)[1]) + ENTRY_BYTES
+
+    def _attempt(self, grading: Callable[[], Verdict], tries: int = TRIES) -> str:
+        """The verdict or the error as JSON, which is small, and gives each row that shares it a copy."""
+        try:
+            return json.dumps(grading())
+        except (FluidLeanError, OSError) as error:
+            if self._crew.closed:
+                return error_text(CLOSED)
+            return (
+                self._attempt(grading, tries - 1)
+                if isinstance(error, Killed) and tries > 1
+                else error_text(error)
+            )
