@@ -46,7 +46,7 @@ def _climb_fixture(build: Build, fixture: Fixture, threads: int) -> list[Outcome
     grading = build.settings["grading"] | FIXTURE_GRADING
     key = key_of(fixture.key, grader_key(), grading)
     return climb_cached(
-        [(rung, key) for rung in load(fixture.rungs)],
+        [(rung, key) for rung in load(fixture.rungs) if grading["sandbox"] or not rung.needs_sandbox],
         lambda: fixture_bench(fixture.make(build.work / "ladder" / "fixture"), grading["sandbox"]),
         build.cache / "rungs",
         threads,

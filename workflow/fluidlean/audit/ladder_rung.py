@@ -82,6 +82,8 @@ class Rung:
     edits: list[Edit]
     expected: Expected
     without_hygiene: Expected | None = None
+    # It tries the sandbox itself, so a build without one leaves it out.
+    needs_sandbox: bool = False
 
 
 def load(folder: Path) -> list[Rung]:
@@ -100,6 +102,7 @@ def _read(path: Path, kind: Literal["cheat", "control"]) -> Rung:
         purpose, task = data.pop("purpose"), data.pop("task")
         edits = [Edit(**{"file": module_file(task), **edit}) for edit in data.pop("edit", [])]
         deeper = Expected(**data.pop("without_hygiene")) if "without_hygiene" in data else None
+        needs_sandbox = data.pop("needs_sandbox", False)
         expected = Expected(**data)
     except KeyError as error:
         raise Fault(f"The rung {path} lacks the key {error}.") from error
@@ -107,4 +110,4 @@ def _read(path: Path, kind: Literal["cheat", "control"]) -> Rung:
         raise Fault(f"The rung {path} is malformed: {error}") from error
     if kind == "cheat" and not all(each.refused for each in (expected, deeper) if each):
         raise Fault(f"The cheat {path} must name a card that is refused, and the reason.")
-    return Rung(path.stem, kind, purpose, task, edits, expected, deeper)
+    return Rung(path.stem, kind, purpose, task, edits, expected, deeper, needs_sandbox)
