@@ -33,10 +33,11 @@ def refuse_all(pristine: Pristine, refusal: Refusal) -> ModuleVerdict:
     return ModuleVerdict({card.uid: refusal for card in pristine.cards}, repeatable=refusal.repeatable)
 
 
-def _with_placeholder(header: Header) -> Header:
-    """A failed proof gets its placeholder back, so that is imported whatever the submission says."""
+def imports_of(kit: Kit, header: Header) -> Imports:
+    """A failed proof gets its placeholder back, so that is imported whatever the header says."""
     present = any(line.endswith(f" {PLACEHOLDER_MODULE}") for line in header.imports)
-    return header if present else Header(header.is_module, [*header.imports, f"import {PLACEHOLDER_MODULE}"])
+    lines = header.imports if present else [*header.imports, f"import {PLACEHOLDER_MODULE}"]
+    return Imports(Header(header.is_module, lines), True, str(kit.root / "axioms.json"))
 
 
 @lru_cache(maxsize=256)
@@ -57,9 +58,7 @@ def stub_scene(kit: Kit, pristine: Pristine, sandbox: bool) -> Scene:
         settable=kit.settings.get("settable", []),
         max_depth=kit.limits.depth,
     )
-    header = Header(pristine.is_module, pristine.header)
-    imports = Imports(_with_placeholder(header) if cards else header, True, str(kit.root / "axioms.json"))
-    return Scene(kit.runtime(sandbox), imports, setting)
+    return Scene(kit.runtime(sandbox), imports_of(kit, Header(pristine.is_module, pristine.header)), setting)
 
 
 def judge_scene(compiled: Scene) -> Scene:
@@ -91,12 +90,13 @@ def compile_module(
     # Text above the first card may still be a part of the header.
     if upto and text.startswith(stub[: pristine.cards[0].span[0]]):
         return compile_submission(replace(scene, upto=upto), kit.limits, source, compiler)
-    assert scene.imports
-    header = read_header(scene.runtime, kit.limits, source, import_rule(kit, pristine)).header
-    if scene.imports.header in (header, _with_placeholder(header)):
+    imports = imports_of(
+        kit, read_header(scene.runtime, kit.limits, source, import_rule(kit, pristine)).header
+    )
+    if imports == scene.imports:
         return compile_submission(replace(scene, upto=upto), kit.limits, source, compiler)
     try:
-        scene = replace(scene, imports=replace(scene.imports, header=_with_placeholder(header)))
+        scene = replace(scene, imports=imports)
         return compile_submission(scene, kit.limits, source, compiler)
     except BadImports as error:
         # The imports that it added clash. If the stub's own do not load either, this raises our fault.

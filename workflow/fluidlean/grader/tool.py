@@ -16,7 +16,7 @@ from fluidlean.core.machine import MB
 from fluidlean.core.records import decode
 from fluidlean.grader.pristine import module_file
 from fluidlean.grader.process import Parent, Runtime
-from fluidlean.grader.records import Imports, Prepare, Prepared, Setting
+from fluidlean.grader.records import Header, Imports, Prepare, Prepared, Setting
 from fluidlean.grader.watch import Limits, Runaway
 
 __all__ = ["MB", "Limits", "Runaway", "Runtime"]
@@ -50,6 +50,7 @@ class Scene:
 class _Warm:
     parent: Parent
     ground: object
+    header: Header | None
     setting: Setting | None = None
     upto: int = -1
     size_mb: int = 0
@@ -74,7 +75,7 @@ class _Pool:
             spare = [each for each in reversed(fitting) if each.upto <= 0 or len(self.idle) >= self.most]
             found = next(iter(ready + spare), None)
             self.idle = [each for each in self.idle if each is not found]
-        return found or _Warm(Parent(scene.runtime), ground)
+        return found or _Warm(Parent(scene.runtime), ground, scene.imports.header if scene.imports else None)
 
     def give(self, warm: _Warm) -> None:
         with self.lock:
@@ -140,13 +141,11 @@ def run(
     return call(Scene(runtime), command, request, limits)[0]
 
 
-def close(threads: Collection[int | None] = (), module: str | None = None) -> None:
-    """Ends the idle parents, or only those of `module`, and the jobs that these threads are waiting for."""
+def close(threads: Collection[int | None] = (), imports: Imports | None = None) -> None:
+    """Ends the idle parents, or only those with these `imports`, and the jobs that these threads wait for."""
     pool = _pool(os.getpid())
     with pool.lock:
-        ending = [
-            each for each in pool.idle if module is None or (each.setting and each.setting.module == module)
-        ]
+        ending = [each for each in pool.idle if imports is None or each.header == imports.header]
         pool.idle = [each for each in pool.idle if not any(each is other for other in ending)]
     for thread, warm in list(pool.busy.items()):
         if thread in threads:

@@ -2,10 +2,10 @@
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import read_json
-from fluidlean.grader.kit import Kit
 from fluidlean.protocols import pool
 from fluidlean.protocols.modules import records, regrade, schedule
 from fluidlean.protocols.modules.project import Project
+from fluidlean.protocols.modules.sharing import SharedKit
 from fluidlean.protocols.modules.stubs import Stubber
 from fluidlean.protocols.pool import Deferred as Deferred
 from fluidlean.protocols.tally import Tally
@@ -21,7 +21,9 @@ def _stub(stubber: Stubber, name: str) -> None:
 
 
 def _run(build: Build, project: Project, job: str, steps: schedule.Steps, cores: int) -> None:
-    stubber, kit = Stubber(build, project), Kit(build.kit)
+    graded = {name for kind, name in steps if kind == "regrade"}
+    kit = SharedKit(build, (project.modules[name] for name in graded))
+    stubber = Stubber(build, project, kit if graded else None)
     tally = Tally(build.root, job, (kind for kind, _ in steps))
 
     def work(step: tuple[str, str], threads: int) -> None:
@@ -30,6 +32,7 @@ def _run(build: Build, project: Project, job: str, steps: schedule.Steps, cores:
             _stub(stubber, name)
         else:
             regrade.regrade(build, kit, name, threads)
+            kit.done_with(project.modules[name])
         tally.add(kind)
 
     pool.run(steps, work, cores)

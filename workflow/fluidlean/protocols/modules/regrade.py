@@ -130,11 +130,8 @@ def regrade(build: Build, kit: Kit, module: str, threads: int) -> None:
     if is_fresh(build, kit, record):
         return
     started, work = time.monotonic(), _Regrade(build, kit, record, threads)
-    try:
-        if record.cards:
-            work.run(record.proofs, "compile-stepped" if _wants_steps(build) else "compile-observed")
-    finally:
-        tool.close(module=module)
+    if record.cards:
+        work.run(record.proofs, "compile-stepped" if _wants_steps(build) else "compile-observed")
     found = work.found
     found.seconds = time.monotonic() - started
     repeatable = all(each.repeatable for each in found.refusals.values())

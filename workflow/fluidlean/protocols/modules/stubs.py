@@ -17,11 +17,12 @@ from fluidlean.core.files import key_of, key_of_files, read_json, sha256_of
 from fluidlean.grader import tool
 from fluidlean.grader.pristine import AXIOM_PREFIX, Card, Pristine, module_file, option_words
 from fluidlean.protocols.leaks.quotes import quoting_comments
-from fluidlean.protocols.modules import datafiles, facts, given, needs, records
+from fluidlean.protocols.modules import datafiles, facts, given, needs, records, sharing
 from fluidlean.protocols.modules.datafiles import DataFile, DataFiles
 from fluidlean.protocols.modules.facts import Facts
 from fluidlean.protocols.modules.project import Module, Project, matches, read_source
 from fluidlean.protocols.modules.records import Record
+from fluidlean.protocols.modules.sharing import SharedKit
 from fluidlean.toolchain.toolchain import Toolchain
 
 CODE = (
@@ -48,7 +49,8 @@ def compiled_files(library: Path, module: str) -> list[Path]:
 
 
 class Stubber:
-    def __init__(self, build: Build, project: Project) -> None:
+    def __init__(self, build: Build, project: Project, shared: SharedKit | None = None) -> None:
+        self.shared = shared
         self.build, self.project, self.library = build, project, build.kit / "lib"
         toolchain = Toolchain.load(build)
         self.runtime = toolchain.runtime([self.library, *project.dependencies.lean_path])
@@ -109,7 +111,7 @@ class Stubber:
             for path in compiled_files(self.library, module.name):
                 path.unlink()
             olean.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.build.work) as scratch:
+        with tempfile.TemporaryDirectory(dir=sharing.scratch(self.build)) as scratch:
             # So deep that a path which leaves the workspace finds nothing.
             folder = Path(scratch, *"_" * module.file.count("/"))
             folder.mkdir(parents=True, exist_ok=True)
@@ -129,7 +131,10 @@ class Stubber:
                 "closure": self.project.closure(module.name),
                 "olean": str(olean) if compile else None,
             }
-            found = msgspec.convert(tool.run(self.runtime, "stub", request), Facts)
+            # Only a module's first run is likely to be its last.
+            first = compile and kept == self._needed(module)[1] and not outside
+            found = self.shared.stub(request, Path(scratch)) if self.shared and first else None
+            found = found or msgspec.convert(tool.run(self.runtime, "stub", request), Facts)
         asked = datafiles.asked_for(self.build, module, found.problem.message) if found.problem else {}
         if asked.keys() - files.keys():
             files |= asked
