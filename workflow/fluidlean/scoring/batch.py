@@ -30,7 +30,7 @@ AHEAD = 256
 # The verdicts that are kept for answers that come again. Each counts for 1 kB more than its text.
 RECENT_BYTES, ENTRY_BYTES = 16 * MB, 1024
 # A row that was scored before must not keep an old score beside an error, or the reverse.
-_NOT_KEPT = frozenset(
+NOT_KEPT = frozenset(
     "answer workspace error credited total completion toolchain sandboxed graded_modules errors cards".split()  # noqa: SIM905
 )
 
@@ -88,7 +88,7 @@ class Grader:
                 row if isinstance(row, InputError) else "A row must be an object with `task` and `answer`."
             )
             return Pending({}, error_text(problem))
-        kept = {key: value for key, value in row.items() if key not in _NOT_KEPT}
+        kept = {key: value for key, value in row.items() if key not in NOT_KEPT}
         size = sum(len(value) for value in row.values() if isinstance(value, str | bytes))
         try:
             return Pending(kept, self._submit(row.get("task"), row.get("answer"), row.get("workspace")), size)
