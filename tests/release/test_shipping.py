@@ -166,6 +166,18 @@ def test_an_agent_compiles_and_grades_inside_the_image(shipped, container):
     assert (verdict["credited"], {card["reason"] for card in verdict["cards"]}) == (0, {"hygiene"})
 
 
+def test_the_image_prompts_searches_and_scores_single_cards(shipped, container):
+    record = records.read(Build.open(shipped), TASK)
+    uid, proof = next(iter(record.proofs.items()))
+    for words in (["prompt", "--task", f"card/{uid}"], ["search", "--task", TASK, "mass"]):
+        outside = support.fluidlean(*words, "--dir", shipped).stdout
+        assert container.output(shlex.join(["fluidlean", *words])) == outside != ""
+    rows = [{"task": f"card/{uid}", "answer": answer} for answer in (proof, "by sorry")]
+    container.path("tmp/answers.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    verdicts = container.output("fluidlean score --no-sandbox /tmp/answers.jsonl").splitlines()
+    assert [json.loads(verdict)["credited"] for verdict in verdicts] == [1, 0]
+
+
 def test_the_image_has_papers_sources_and_tools(container):
     assert "A lattice gas conserves mass." in container.output("cat /papers/gas.txt")
     assert container.output("rg -l 'theorem add_comm' /opt/lean/src/lean/Init /opt/fluidlean/packages")
