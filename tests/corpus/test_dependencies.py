@@ -2,10 +2,15 @@
 
 import json
 import subprocess
+from contextlib import nullcontext
 
 import pytest
 
+from fluidlean.core import machine
+from fluidlean.core.errors import InputError
 from fluidlean.grader.kit import Kit
+from fluidlean.toolchain.dependencies import FEW_MODULES, get_mathlib
+from fluidlean.toolchain.toolchain import Lean
 from support import TOOLCHAIN, build, commit, config_for, fluidlean, make_repo, table
 
 MATHLIB = {
@@ -123,3 +128,36 @@ def test_an_agent_may_import_more_of_mathlib(built, tmp_path):
     )
     verdict = json.loads(fluidlean("grade", "--dir", folder, "--task", "Main.A", work).stdout)
     assert [card["name"] for card in verdict["cards"] if card["credited"]] == ["doubles"]
+
+
+@pytest.mark.parametrize(
+    ("missing", "curl", "may_compile", "calls", "complaint"),
+    [
+        (0, True, False, ["exe", "build"], None),
+        (FEW_MODULES + 1, True, False, ["exe", "exe"], "cache left out 201 modules"),
+        (FEW_MODULES + 1, True, True, ["exe", "exe", "build"], None),
+        (0, False, False, [], "downloaded with curl"),
+    ],
+)
+def test_mathlib_is_compiled_at_length_only_on_request(
+    tmp_path, monkeypatch, missing, curl, may_compile, calls, complaint
+):
+    """This Lake exits 0 and fetches nothing, as `cache get` does when its downloads fail."""
+    for folder in ("bin", "Mathlib"):
+        (tmp_path / folder).mkdir()
+    for program in ["lake", *["curl"] * curl]:
+        (tmp_path / "bin" / program).write_text('#!/bin/sh\necho "$1 $LEAN_NUM_THREADS" >> calls\n')
+        (tmp_path / "bin" / program).chmod(0o755)
+    for index in range(missing):
+        (tmp_path / "Mathlib" / f"M{index}.lean").touch()
+    (tmp_path / "calls").touch()
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.delenv("LEAN_NUM_THREADS", raising=False)
+    monkeypatch.setattr(machine, "cores", lambda: 7)
+    with pytest.raises(InputError, match=complaint) if complaint else nullcontext():
+        get_mathlib(Lean(TOOLCHAIN, tmp_path), tmp_path, tmp_path, may_compile)
+    assert (tmp_path / "calls").read_text().splitlines() == [f"{call} 7" for call in calls]
+
+
+def test_lake_leaves_no_setup_files(built):
+    assert not list((built[0] / "out put" / "build").rglob("*.setup.json"))

@@ -72,3 +72,37 @@ def test_init_prints_a_config_that_loads(tmp_path):
     assert settings["libraries"] == ["Flow", "Heat", "Challenge"]
     assert [path.name for path in tmp_path.iterdir()] == ["repo"]
     assert "Cannot clone" in fluidlean("init", tmp_path / "nowhere", check=False).stderr
+
+
+def test_init_finds_the_project_and_the_libraries_that_lake_builds(tmp_path):
+    libraries = lakefile("Main", "Tests", "Empty", head='defaultTargets = ["Main", "Empty"]')
+    files = {
+        "docs/lakefile.toml": lakefile(),
+        "docs/Large.lean": "-- text\n" * 99,
+        "formal/lakefile.toml": libraries,
+    }
+    head = make_repo(tmp_path / "repo", files | {"formal/Main/A.lean": "", "formal/Tests/A.lean": ""})
+    printed = fluidlean("init", tmp_path / "repo").stdout
+    assert yaml.safe_load(printed) == {
+        "source": {"url": str(tmp_path / "repo"), "commit": head, "subdir": "formal"},
+        "libraries": ["Main"],
+        "closures": [],
+    }
+    assert 'leaves out: "Tests"' in printed
+    assert "no lean_lib" in fluidlean("init", tmp_path / "repo", "--subdir", "docs", check=False).stderr
+
+
+@pytest.mark.parametrize("subdir", ["formal", "formal/", "./formal", "/formal", ".\\formal", " formal "])
+def test_every_spelling_of_a_subdir(tmp_path, subdir):
+    (tmp_path / "formal").mkdir()
+    (tmp_path / "formal" / "lakefile.lean").touch()
+    assert source.checked_subdir(tmp_path, subdir) == "formal"
+
+
+@pytest.mark.parametrize("subdir", ["", "Formal", "..", "formal/lakefile.lean"])
+def test_a_wrong_subdir_is_told_the_right_one(tmp_path, subdir):
+    for folder in (tmp_path, tmp_path / "clone" / "formal"):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "lakefile.lean").touch()
+    with pytest.raises(InputError, match=r"Set source\.subdir to the folder of one: formal$"):
+        source.checked_subdir(tmp_path / "clone", subdir)

@@ -2,7 +2,6 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 from fluidlean.core.build import Build
@@ -12,6 +11,8 @@ from fluidlean.grader import tool
 from fluidlean.grader.tool import Runtime
 from fluidlean.protocols.modules import records
 from fluidlean.protocols.modules.project import Project
+from fluidlean.toolchain import source
+from fluidlean.toolchain.dependencies import remove_setups
 from fluidlean.toolchain.toolchain import Toolchain
 
 
@@ -38,11 +39,12 @@ def run(build: Build, threads: int) -> None:
             "`upstream` compares with a repository's own build, and this config has no repository."
         )
     toolchain, project = Toolchain.load(build), Project.load(build)
-    targets = [f"/{library}" for library in build.settings["libraries"]]
+    root, targets = source.project(build), [f"+{module}" for module in project.modules]
     cores = {"LEAN_NUM_THREADS": str(threads)}
-    toolchain.lake(build.source, "build", *targets, doing="build the untouched repository", environment=cores)
-    search = toolchain.lake(build.source, "env", "printenv", "LEAN_PATH", doing="find the built modules")
-    folders = (build.source / Path(folder) for folder in search.splitlines()[-1].split(os.pathsep))
+    toolchain.lake(root, "build", *targets, doing="build the untouched repository", environment=cores)
+    remove_setups(root / ".lake" / "build")
+    search = toolchain.lake(root, "env", "printenv", "LEAN_PATH", doing="find the built modules")
+    folders = (root / folder for folder in search.splitlines()[-1].split(os.pathsep))
     original = toolchain.runtime(folder for folder in folders if folder.exists())
     stubs = toolchain.runtime([build.kit / "lib", *project.dependencies.lean_path])
     with ThreadPoolExecutor(threads) as pool:

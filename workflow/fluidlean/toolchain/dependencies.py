@@ -11,7 +11,7 @@ from fluidlean.core.errors import Fault, InputError
 from fluidlean.core.files import key_of, key_of_files, read_json, write_json
 from fluidlean.grader import tool
 from fluidlean.grader.pristine import module_file
-from fluidlean.toolchain.toolchain import Toolchain
+from fluidlean.toolchain.toolchain import Lean, Toolchain
 
 MANIFEST_VERSION = "1.1.0"
 # More of Mathlib than this takes hours to compile.
@@ -69,11 +69,14 @@ def _entry(pin: dict[str, Any], packages: Path) -> dict[str, Any]:
 def _identity(project: Path, pin: dict[str, Any]) -> Any:
     if pin["type"] == "git":
         return [pin["name"], pin["rev"], pin.get("subDir")]
-    folder = project / pin["dir"]
+    folder = (project / pin["dir"]).resolve()
     files = [
-        path for path in folder.rglob("*") if {".lake", ".git"}.isdisjoint(path.relative_to(folder).parts)
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and {".lake", ".git"}.isdisjoint(path.relative_to(folder).parts)
+        and not (project.is_relative_to(folder) and path.is_relative_to(project))
     ]
-    files = [path for path in files if path.is_file()]
     return [pin["name"], sorted(str(path.relative_to(folder)) for path in files), key_of_files(files)]
 
 
@@ -100,7 +103,7 @@ def _uncompiled(mathlib: Path) -> int:
     return sum(not (built / path.with_suffix(".olean")).exists() for path in sources)
 
 
-def _get_mathlib(toolchain: Toolchain, project: Path, mathlib: Path, may_compile: bool) -> None:
+def get_mathlib(toolchain: Lean, project: Path, mathlib: Path, may_compile: bool) -> None:
     """`cache get` exits 0 when downloads fail, so what it leaves out is counted."""
     if not shutil.which("curl", path=toolchain.search_path) and not may_compile:
         raise InputError("Mathlib's cache is downloaded with curl, which is not on the PATH. Install it.")
@@ -118,6 +121,15 @@ def _get_mathlib(toolchain: Toolchain, project: Path, mathlib: Path, may_compile
             "If this Mathlib or toolchain has no cache, set source.compile_mathlib: that takes hours."
         )
     toolchain.lake(project, "build", "@mathlib", doing="build Mathlib")
+
+
+def _copy_package(package: Path, target: Path, project: Path) -> None:
+    """It may be a folder above the project, whose proofs must not ship with it."""
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if name == ".git" or Path(folder, name) == project]
+
+    shutil.copytree(package, target, ignore=left_out, ignore_dangling_symlinks=True, dirs_exist_ok=True)
 
 
 def fetch(toolchain: Toolchain, project: Path, store: Path, compile_mathlib: bool = False) -> Dependencies:
@@ -139,9 +151,9 @@ def fetch(toolchain: Toolchain, project: Path, store: Path, compile_mathlib: boo
         toolchain.lake(project, "env", "true", doing="fetch the dependencies")
         for pin in (pin for pin in pins if pin["name"] == "mathlib"):
             folder = project / (pin["dir"] if pin in by_path else _entry(pin, local)["dir"])
-            _get_mathlib(toolchain, project, folder, compile_mathlib)
+            get_mathlib(toolchain, project, folder, compile_mathlib)
         for pin in by_path:
-            shutil.copytree(project / pin["dir"], local / _folder_name(pin), dirs_exist_ok=True)
+            _copy_package((project / pin["dir"]).resolve(), local / _folder_name(pin), project)
         packages.parent.mkdir(parents=True, exist_ok=True)
         local.rename(packages)
     shutil.rmtree(local, ignore_errors=True)

@@ -21,6 +21,9 @@ class DataFile(TypedDict):
     # Relative to the clone.
     origin: str
     sha256: str
+    # The file or folder that Lean asked for, and how many files that is.
+    asked: str
+    count: int
 
 
 # By their paths in a workspace.
@@ -31,16 +34,31 @@ def is_outside(name: str) -> bool:
     return name.startswith("../")
 
 
+def _files_at(clone: Path, path: Path) -> list[Path]:
+    """The file, or all those below the folder."""
+    found = [path, *sorted(path.rglob("*"))] if path.is_relative_to(clone) else []
+    own = (each for each in found if {".git", ".lake"}.isdisjoint(each.relative_to(clone).parts))
+    return [each for each in own if each.is_file() and each.resolve().is_relative_to(clone)]
+
+
 def asked_for(build: Build, module: Module, message: str) -> dict[str, DataFile]:
-    """The repository's file that Lean's `message` says is missing, if there is one."""
-    if not (found := MISSING.search(message)) or os.path.isabs(found[1]):
+    """The repository's file that Lean's `message` says is missing, or the files of that folder."""
+    if not (found := MISSING.search(message)) or Path(found[1]).is_absolute():
         return {}
     name, clone = os.path.normpath(found[1]), build.source.resolve()
     sources = (clone / module.file).parents[len(module_file(module.name).parts) - 1]
     # A path starts at the module's file or at the working directory, which are one root in a workspace.
     for path in ((root / name).resolve() for root in (sources, source.project(build))):
-        if path.is_file() and path.is_relative_to(clone):
-            return {name: DataFile(origin=str(path.relative_to(clone)), sha256=sha256_of(path))}
+        if files := _files_at(clone, path):
+            return {
+                os.path.normpath(name / file.relative_to(path)): DataFile(
+                    origin=str(file.relative_to(clone)),
+                    sha256=sha256_of(file),
+                    asked=str(path.relative_to(clone)),
+                    count=len(files),
+                )
+                for file in files
+            }
     return {}
 
 
@@ -61,7 +79,10 @@ def _content(build: Build, file: DataFile) -> Path:
 
 
 def are_current(build: Build, files: DataFiles) -> bool:
-    """Whether the repository and the kit still have them."""
+    """Whether the repository and the kit still have them, and no more."""
+    clone, counts = build.source.resolve(), {file["asked"]: file["count"] for file in files.values()}
+    if any(len(_files_at(clone, clone / asked)) != count for asked, count in counts.items()):
+        return False
     for name, file in files.items():
         origin, shipped = build.source / file["origin"], build.kit / "files" / name
         if not origin.is_file() or sha256_of(origin) != file["sha256"]:

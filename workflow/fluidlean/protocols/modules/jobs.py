@@ -6,8 +6,7 @@ from fluidlean.protocols import pool
 from fluidlean.protocols.modules import records, regrade, schedule
 from fluidlean.protocols.modules.project import Project
 from fluidlean.protocols.modules.sharing import SharedKit
-from fluidlean.protocols.modules.stubs import Stubber
-from fluidlean.protocols.pool import Deferred as Deferred
+from fluidlean.protocols.modules.stubs import Stubber, Stuck
 from fluidlean.protocols.tally import Tally
 
 
@@ -17,7 +16,13 @@ def _stub(stubber: Stubber, name: str) -> None:
     keys = {each: read_json(records.pristine_path(stubber.build, each))["key"] for each in module.imports}
     record = stubber.reusable(module, keys)
     if not (record and (record.source_key == module.source_key or stubber.refresh(module, record))):
-        stubber.stub(name)
+        try:
+            stubber.stub(name)
+        except Stuck as stuck:
+            # `mend` takes up whatever has no record.
+            for each in stubber.project.importers(name):
+                records.path(stubber.build, each).unlink(missing_ok=True)
+            raise pool.Deferred from stuck
 
 
 def _run(build: Build, project: Project, job: str, steps: schedule.Steps, cores: int) -> None:

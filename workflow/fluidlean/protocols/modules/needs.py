@@ -19,7 +19,7 @@ class Need(msgspec.Struct, frozen=True):
 Needs = dict[str, list[Need]]
 
 
-def _path(build: Build) -> Path:
+def path(build: Build) -> Path:
     return build.work / "needs.json"
 
 
@@ -31,11 +31,11 @@ def _key(project: Project, ground: str, module: str) -> str:
 def read(build: Build, project: Project, ground: str) -> Needs:
     return {
         module: msgspec.convert(needs, list[Need])
-        for module, (key, needs) in (stored(_path(build)) or {}).items()
+        for module, (key, needs) in (stored(path(build)) or {}).items()
         if module in project.modules and key == _key(project, ground, module)
     }
 
 
 def write(build: Build, project: Project, ground: str, needs: Needs) -> None:
     keyed = {module: (_key(project, ground, module), each) for module, each in needs.items()}
-    write_json(_path(build), msgspec.to_builtins(keyed))
+    write_json(path(build), msgspec.to_builtins(keyed))

@@ -72,6 +72,14 @@ class Project:
             pending += fresh
         return [name for name in self.modules if name in seen]
 
+    def importers(self, module: str) -> set[str]:
+        """The modules that import `module`, directly or not."""
+        found = {module}
+        for name, each in self.modules.items():
+            if not found.isdisjoint(each.imports):
+                found.add(name)
+        return found - {module}
+
 
 def matches(module: str, patterns: Iterable[str]) -> bool:
     """A `*` crosses dots, and « and » may be left out."""

@@ -48,6 +48,11 @@ def modules(build: Build) -> list[str]:
     return [module["name"] for module in read_json(build.work / "project.json")["modules"]]
 
 
+def data_files(build: Build) -> set[str]:
+    """The workspace's paths of the files that the stubbed modules read."""
+    return {file for name in modules(build) for file in (stored(path(build, name)) or {}).get("files", ())}
+
+
 def read(build: Build, module: str) -> Record:
     fields = read_json(path(build, module))
     fields.pop("pristine_key", None)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fluidlean.core.build import Build, Written
 from fluidlean.protocols import used
-from fluidlean.protocols.modules import jobs, plan
+from fluidlean.protocols.modules import datafiles, jobs, needs, plan, records
 from fluidlean.protocols.modules import names as naming
 from fluidlean.protocols.modules import project as projects
 from fluidlean.protocols.modules import regrade as regrading
@@ -60,6 +60,7 @@ def _stubbed(build: Build) -> list[Path]:
 def stubs(build: Build, threads: int) -> Written:
     plan.start_kit(build, Project.load(build))
     jobs.bring_up_to_date(build, threads, grades=not shards(build))
+    datafiles.prune(build, records.data_files(build))
     return Written([*_stubbed(build), *([] if shards(build) else [build.work / "grades"])])
 
 
@@ -68,7 +69,10 @@ def regrade(build: Build, shard: int, threads: int) -> Written:
 
 
 def mend(build: Build, threads: int) -> Written:
-    return Written([*_stubbed(build), build.work / "grades"])
+    from fluidlean.protocols.modules import mend
+
+    mend.run(build, threads)
+    return Written([*_stubbed(build), build.work / "grades", needs.path(build)])
 
 
 def workspace(build: Build) -> Written:

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from fluidlean.core.build import Build
 from fluidlean.core.errors import Fault
 from fluidlean.core.files import key_of, key_of_files, read_json, reusable, write_json
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
-from fluidlean.protocols.modules import datafiles, records
+from fluidlean.protocols.modules import records
 from fluidlean.protocols.modules.project import Project
 from fluidlean.toolchain.dependencies import MANIFEST_VERSION, Dependencies, remove_setups
 from fluidlean.toolchain.toolchain import Toolchain
@@ -28,17 +28,30 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def _targets(libraries: Libraries) -> Iterator[tuple[str, Mapping[str, Any], list[str]]]:
+    """Each lean_lib's name, options and list of modules. Lake reads « and » in a root, but not in a glob."""
+
+    def listed(key: str, modules: Iterable[str]) -> list[str]:
+        return [f"{key} = [", *(f"  {_toml(module)}," for module in sorted(modules)), "]"]
+
+    for name, (modules, options) in libraries.items():
+        quoted = {module for module in modules if "«" in module}
+        yield name, options, ["roots = []", *listed("globs", set(modules) - quoted)]
+        if quoted:
+            yield f"{name}_quoted", options, listed("roots", quoted)
+
+
 def _lakefile(libraries: Libraries, dependencies: Dependencies) -> str:
-    lines = ['name = "workspace"', f"defaultTargets = {_toml(list(libraries))}"]
+    targets = list(_targets(libraries))
+    lines = ['name = "workspace"', f"defaultTargets = {_toml([name for name, *_ in targets])}"]
     for entry in dependencies.entries:
         if not entry.get("inherited"):
             lines += ["", "[[require]]", f"name = {_toml(entry['name'])}", f"path = {_toml(entry['dir'])}"]
-    for name, (modules, options) in libraries.items():
+    for name, options, modules in targets:
         pairs = ", ".join(
             f"{{name = {_toml(key)}, value = {_toml(value)}}}" for key, value in options.items()
         )
-        lines += ["", "[[lean_lib]]", f"name = {_toml(name)}", "roots = []", f"leanOptions = [{pairs}]"]
-        lines += ["globs = [", *(f"  {_toml(module)}," for module in sorted(modules)), "]"]
+        lines += ["", "[[lean_lib]]", f"name = {_toml(name)}", f"leanOptions = [{pairs}]", *modules]
     return "\n".join(lines) + "\n"
 
 
@@ -102,8 +115,6 @@ def run(build: Build) -> None:
         name: [module.library, read_json(records.pristine_path(build, name))["key"]]
         for name, module in project.modules.items()
     }
-    data = {file for name in project.modules for file in read_json(records.path(build, name))["files"]}
-    datafiles.prune(build, data)
     key, stamp = key_of(keys, key_of_files(shipped.code(*CODE))), build.work / "workspace.key"
     if not (folder.exists() and reusable(stamp, key)):
         stamp.unlink(missing_ok=True)
