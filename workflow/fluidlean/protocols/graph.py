@@ -41,7 +41,7 @@ class Meanings:
     def __init__(self) -> None:
         self._known: dict[tuple[str, str], bytes] = {}
 
-    def add(self, module: str, constants: Iterable[dict[str, Any]]) -> None:
+    def add(self, module: str, constants: Iterable[Mapping[str, Any]]) -> None:
         """The module's imports must have been added."""
         own = {constant["name"]: constant for constant in constants}
         needs = {

@@ -262,7 +262,7 @@ class Stubber:
             digests=found.digests,
             constants={
                 c["name"]: {"lines": c["lines"], "mentions": c["mentions"], "private": c["private"]}
-                | ({"twins": twins[axiom]} if (axiom := axioms.get(c["name"])) in twins else {})
+                | ({"twins": twins[axiom]} if (axiom := axioms.get(c["name"], "")) in twins else {})
                 for c in found.constants
             },
         )
