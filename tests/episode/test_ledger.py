@@ -141,6 +141,8 @@ def test_every_message_of_lean_is_shown_until_the_cap():
     assert describe(refused).endswith(
         "\n    1:2: error: goal\n    ⊢ 1 = 0\n    2:2: error: goal\n    ⊢ 2 = 0"
     )
+    refused["cards"][1]["detail"] = "line 1: goal\n⊢ 1 = 0"
+    assert describe(refused).count("⊢ 1 = 0") == 1
     refused["cards"][1]["messages"] = said
     assert len(describe(refused)) < 25_000 and describe(refused).endswith("more characters)")
 

@@ -52,10 +52,14 @@ def describe(verdict: Verdict) -> str:
     for card in attempts[:_LISTED]:
         first = first_with.setdefault((card["module"], card["detail"]), card["name"])
         detail = _shorten(card["detail"]) if first == card["name"] else f"as for {first}"
-        lines.append(f"- {card['name']} ({card['module']}): {card['reason']}: {detail}")
+        head = f"- {card['name']} ({card['module']}): {card['reason']}:"
         messages = "\n".join(map(_message, card.get("messages", ())))
         if messages and said.setdefault((card["module"], messages), card["name"]) == card["name"]:
-            lines.append(f"    {_shorten(messages, room)}")
+            # A detail often just quotes the first error.
+            quotes = any(card["detail"] == f"line {m['line']}: {m['text']}" for m in card["messages"])
+            lines += [head if quotes else f"{head} {detail}", f"    {_shorten(messages, room)}"]
+        else:
+            lines.append(f"{head} {detail}")
     if len(attempts) > _LISTED:
         lines.append(f"{len(attempts) - _LISTED} more were refused. Check single modules to see them.")
     errors = verdict.get("errors", [])
