@@ -43,7 +43,8 @@ def create(dir: Path, *, hosted: bool, cores: int | None, max_rows: int) -> Iter
             folder = tempfile.TemporaryDirectory(prefix="fluidlean-serve-", ignore_cleanup_errors=True)
             stack.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
             tempfile.tempdir = stack.enter_context(folder)
-            open_site, grader = local.sites(dir, settings, cores), stack.enter_context(Grader(dir, cores))
+            open_site = stack.enter_context(local.sites(dir, settings, cores))
+            grader = stack.enter_context(Grader(dir, cores))
         app = keeping_spaces(Server(environments(dataset, open_site)).app)
         yield Scoring(app, grader, sha256_of(dir / "data" / "manifest.json"), max_rows)
 

@@ -3,7 +3,8 @@
 import asyncio
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from fluidlean.episode.serve.shell import Shell
 from fluidlean.episode.serve.site import OpenSite, Spec
 from fluidlean.grader import sandbox
 from fluidlean.grader.kit import CARD_TASK, Kit
+from fluidlean.scoring.crew import Crew
 from fluidlean.scoring.grade import grade, grade_proof, workers
 from fluidlean.scoring.open import open_kit
 
@@ -27,7 +29,8 @@ _NEEDS = (
 )
 
 
-def sites(dir: Path, settings: Mapping[str, Any], cores: int | None = None) -> OpenSite:
+@contextmanager
+def sites(dir: Path, settings: Mapping[str, Any], cores: int | None = None) -> Iterator[OpenSite]:
     try:
         kit = open_kit(dir)
         for part in kit.parts():
@@ -45,15 +48,15 @@ def sites(dir: Path, settings: Mapping[str, Any], cores: int | None = None) -> O
             file=sys.stderr,
         )
     # On an overloaded machine, an honest proof would run into the grader's limit on time.
-    turns = asyncio.Semaphore(min(workers(kit), cores or workers(kit)))
-    return lambda spec, secrets: LocalSite(dir, kit, spec, caps[spec.get("corpus", "")], turns)
+    with closing(Crew(min(workers(kit), cores or workers(kit)))) as crew:
+        yield lambda spec, secrets: LocalSite(dir, kit, spec, caps[spec.get("corpus", "")], crew)
 
 
 class LocalSite:
     api_key = ""
 
-    def __init__(self, dir: Path, kit: Kit, spec: Spec, caps: Caps, turns: asyncio.Semaphore) -> None:
-        self._kit, self._task_id, self._turns = kit, spec["id"], turns
+    def __init__(self, dir: Path, kit: Kit, spec: Spec, caps: Caps, crew: Crew) -> None:
+        self._kit, self._task_id, self._crew = kit, spec["id"], crew
         self._verdicts: dict[str, Any] = {}
         self._folder = tempfile.TemporaryDirectory(prefix="fluidlean-episode-", ignore_cleanup_errors=True)
         self._workspace, scratch = Path(self._folder.name) / "workspace", Path(self._folder.name) / "tmp"
@@ -75,7 +78,9 @@ class LocalSite:
         await asyncio.to_thread(self._folder.cleanup)
 
     async def check(self, modules: list[str] | None) -> Verdict:
-        return await self._in_turn(partial(grade, self._kit, self._task_id, self._workspace, modules=modules))
+        return await self._in_turn(
+            partial(grade, self._kit, self._task_id, self._workspace, modules=modules, crew=self._crew)
+        )
 
     async def submit(self) -> Verdict:
         return await self.check(None)
@@ -90,5 +95,5 @@ class LocalSite:
         return await self._in_turn(partial(grade_proof, self._kit, self._task_id, proof))
 
     async def _in_turn(self, grading: Callable[..., Verdict]) -> Verdict:
-        async with self._turns:
-            return await asyncio.to_thread(grading, cache=self._verdicts)
+        group = self._kit.task(self._task_id).modules[0]
+        return await asyncio.wrap_future(self._crew.submit(group, partial(grading, cache=self._verdicts)))
