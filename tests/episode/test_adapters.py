@@ -249,7 +249,7 @@ def rollout(dir, split, card, answers, monkeypatch, **arguments):
 def test_verifiers_plays_one_turn_or_repairs(pack_dir, split, card_id, monkeypatch, repairs, reward, turns):
     output = rollout(pack_dir, split, card_id["Heat.second"], [WRONG, RIGHT], monkeypatch, repairs=repairs)
     assert (output["reward"], output["metrics"]["num_turns"], output["error"]) == (reward, turns, None)
-    assert str(output["completion"]).count("proof_error") == turns - 1
+    assert str(output["completion"]).count("1:9: error") == turns - 1
 
 
 def test_verifiers_raises_a_fault(broken, split, card_id, monkeypatch):

@@ -39,20 +39,24 @@ def test_the_route_gives_the_verdicts_of_score(server, cases_dir, card_id):
     task = card_id["Heat.second"]
     rows = [{"task": task, "answer": answer, "id": n} for n, answer in enumerate(["by decide", "by exact 1"])]
     rows += [{"task": "Nowhere", "answer": "", "id": 2}, {"task": task, "answer": 3}, {"answer": "rfl"}]
+    # Rows that were scored before, and one from a table with both columns.
+    rows += [{"task": "Nowhere", "answer": "", "credited": 1}, rows[0] | {"error": "old", "workspace": None}]
+    rows += [{"task": task, "answer": answer} for answer in (b"by decide", b"by decide -- \xff")]
     with Grader(cases_dir) as local, RemoteGrader(server.url, "secret") as remote:
         # More rows than the server takes at once, so the client divides them.
         ours, theirs = local.score(rows), remote.score(rows)
-    assert theirs == ours and [verdict.get("credited") for verdict in theirs] == [1, 0, None, None, None]
+    assert theirs == ours and "error" not in theirs[6]
+    assert [verdict.get("credited") for verdict in theirs] == [1, 0, None, None, None, None, 1, 1, 0]
 
 
 def test_a_bad_line_gets_an_error_and_no_folder_is_read(server, card_id):
-    gold = {"task": "Heat.Windows", "workspace": str(support.CASES / "project"), "id": 7}
+    gold = {"task": "Heat.Windows", "workspace": str(support.CASES / "project"), "id": 7, "credited": 1}
     good = {"task": card_id["Heat.second"], "answer": "by decide"}
     *bad, last = map(json.loads, post(server, "\ufeff{", "[]", gold, good).text.splitlines())
-    assert [verdict["error"][:22] for verdict in bad] == [
-        "The line is not JSON: ",
-        "The line is not a JSON",
-        "A server takes no `wor",
+    assert [verdict["error"][:18] for verdict in bad] == [
+        "Line 1 is not JSON",
+        "Line 2 is not a JS",
+        "A server takes no ",
     ]
     assert bad[2]["id"] == 7 and "credited" not in bad[2] and last["credited"] == 1
 
@@ -63,7 +67,7 @@ def test_the_route_has_the_token_and_says_when_it_is_full(server, card_id):
         remote.score([{}])
     assert post(server, *["{}"] * 5).status_code == 413
     assert requests.get(f"{server.url}/score", headers=TOKEN).status_code == 405
-    slow = {"task": card_id["Heat.second"], "answer": "by sleep 1500; decide"}
+    slow = {"task": card_id["Heat.second"], "answer": "by sleep 3000; decide"}
     with ThreadPoolExecutor() as pool:
         first, second = sorted(
             pool.map(lambda _: post(server, *[slow] * 3), "ab"), key=lambda r: r.status_code

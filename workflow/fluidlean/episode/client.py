@@ -17,6 +17,8 @@ import requests
 
 from fluidlean.core.errors import Fault, InputError
 from fluidlean.episode.serve import DATASET_HEADER, FULL, TOKEN_VARIABLE, TOO_LARGE
+from fluidlean.scoring.batch import NOT_KEPT
+from fluidlean.scoring.crew import CLOSED
 
 Row = Mapping[str, Any]
 Verdict = dict[str, Any]
@@ -36,6 +38,11 @@ def base_url(text: str) -> str:
     except ValueError:
         pass
     raise InputError(f"{text!r} is not a server's address, such as http://127.0.0.1:8080.")
+
+
+def _as_json(value: object) -> object:
+    """Bytes that are not UTF-8 stay so. What else JSON cannot hold becomes what the server refuses."""
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else {}
 
 
 @dataclass
@@ -82,18 +89,22 @@ class RemoteGrader:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     @overload
-    def score(self, rows: list[Any]) -> list[Verdict]: ...
+    def score(self, rows: Sequence[Row]) -> list[Verdict]: ...  # type: ignore[overload-overlap]
     @overload
-    def score(self, rows: Iterable[Row]) -> Iterable[Verdict]: ...
+    def score(self, rows: Iterable[Row]) -> Iterator[Verdict]: ...
     def score(self, rows: Iterable[Row]) -> Iterable[Verdict]:
-        """A verdict for each row, in order: a list for a list, else an iterator."""
+        """A verdict for each row, in order: a list for a sequence, else an iterator."""
+        if isinstance(rows, Mapping | str | bytes):
+            raise InputError("`score` takes many rows. For one, pass a list of one.")
         verdicts = self._stream(iter(rows))
-        return list(verdicts) if isinstance(rows, list) else verdicts
+        return list(verdicts) if isinstance(rows, Sequence) else verdicts
 
     def _stream(self, rows: Iterator[Row]) -> Iterator[Verdict]:
         pending: deque[Future[list[Verdict]]] = deque()
         try:
             while batch := list(islice(rows, _BATCH)):
+                if self._closed.is_set():
+                    raise Fault(CLOSED)
                 pending.append(self._pool.submit(self._score, batch))
                 while pending and (pending[0].done() or len(pending) > 4 * self._width):
                     yield from pending.popleft().result()
@@ -107,14 +118,13 @@ class RemoteGrader:
         """The rows' other keys stay here, so they need not be JSON."""
         sent = [{k: row[k] for k in _SENT if k in row} if isinstance(row, Mapping) else None for row in rows]
         kept = [
-            {k: row[k] for k in row if k not in _SENT[1:]} if isinstance(row, Mapping) else {} for row in rows
+            {k: row[k] for k in row if k not in NOT_KEPT} if isinstance(row, Mapping) else {} for row in rows
         ]
-        # What JSON cannot hold goes as null, which the server refuses.
-        verdicts = self._post([json.dumps(row, default=lambda _: None) + "\n" for row in sent])
+        verdicts = self._post([json.dumps(row, default=_as_json) + "\n" for row in sent])
         return [rest | verdict for rest, verdict in zip(kept, verdicts, strict=True)]
 
     def _post(self, lines: list[str]) -> list[Verdict]:
-        deadline, failures, cause = time.monotonic() + self._timeout, 0, "the grader was closed"
+        deadline, failures, cause = time.monotonic() + self._timeout, 0, CLOSED
         while failures <= self._retries * len(self._servers) and (server := self._take(deadline)):
             status = 0
             try:

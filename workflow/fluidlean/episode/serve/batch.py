@@ -1,19 +1,24 @@
 """POST /score: the lines of `fluidlean score` in, and their verdicts out."""
 
 import asyncio
+import io
 import json
+from itertools import islice
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fluidlean.core.errors import InputError
 from fluidlean.core.machine import MB
 from fluidlean.episode.serve import DATASET_HEADER, FULL, TOO_LARGE
-from fluidlean.scoring.batch import Grader
+from fluidlean.scoring.batch import NOT_KEPT, Grader
+from fluidlean.scoring.lines import read_rows
 
 # Of one request, and of all that the server holds.
 REQUEST_BYTES, HELD_BYTES = 64 * MB, 1024 * MB
+_NO_FOLDERS = "A server takes no `workspace`, since it reads no folder for a caller. Send an `answer`."
 
 
 class Scoring:
@@ -43,16 +48,18 @@ class Scoring:
                     return _refusal(TOO_LARGE, f"A request may hold {REQUEST_BYTES // MB} MB.")
                 if self._bytes > HELD_BYTES:
                     return self._full()
-            lines = body.removeprefix(b"\xef\xbb\xbf").split(b"\n", self._max_rows)
-            if len(lines) > self._max_rows and lines[-1].strip():
+            lines = islice(read_rows(io.BytesIO(body), self._grader.line_limit), self._max_rows + 1)
+            rows = await asyncio.to_thread(list, lines)
+            if len(rows) > self._max_rows:
                 return _refusal(TOO_LARGE, f"A request may hold {self._max_rows} lines.")
-            lines = [line for line in lines if line.strip()]
-            if self._rows + len(lines) > self._max_rows:
+            if self._rows + len(rows) > self._max_rows:
                 return self._full()
-            held = len(lines)
+            held = len(rows)
             self._rows += held
-            text = await asyncio.to_thread(_score, self._grader, lines)
+            text = await asyncio.to_thread(_score, self._grader, rows)
             return Response(text, headers={DATASET_HEADER: self._dataset}, media_type="application/jsonl")
+        except InputError as error:
+            return _refusal(400, str(error))
         except ClientDisconnect:
             return _refusal(400, "The request was cut short.")
         except asyncio.CancelledError:
@@ -70,24 +77,17 @@ def _refusal(status: int, detail: str, **headers: str) -> Response:
     return JSONResponse({"detail": detail}, status, headers)
 
 
-def _score(grader: Grader, lines: list[bytearray]) -> str:
-    parsed = [_parse(line) for line in lines]
-    graded = iter(grader.score([row for row, error in parsed if not error]))
-    return "".join(
-        json.dumps(row | {"error": error} if error else next(graded)) + "\n" for row, error in parsed
+def _score(grader: Grader, rows: list[Any]) -> str:
+    graded = iter(grader.score([row for row in rows if not _names_folder(row)]))
+    verdicts = (
+        {key: row[key] for key in row if key not in NOT_KEPT} | {"error": _NO_FOLDERS}
+        if _names_folder(row)
+        else next(graded)
+        for row in rows
     )
+    return "".join(json.dumps(verdict) + "\n" for verdict in verdicts)
 
 
-def _parse(line: bytearray) -> tuple[dict[str, Any], str]:
-    """The row, or what to keep of it and why it is refused."""
-    try:
-        row = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        return {}, f"The line is not JSON: {error}"
-    if not isinstance(row, dict):
-        return {}, "The line is not a JSON object."
-    if "workspace" in row:
-        # It would name a folder of the server's, such as the one with the original proofs.
-        kept = {key: value for key, value in row.items() if key not in ("answer", "workspace")}
-        return kept, "A server takes no `workspace`, since it reads no folder for a caller. Send an `answer`."
-    return row, ""
+def _names_folder(row: object) -> bool:
+    """It would be a folder of the server's, such as the one with the original proofs."""
+    return isinstance(row, dict) and row.get("workspace") is not None
