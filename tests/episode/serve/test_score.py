@@ -166,11 +166,14 @@ def test_verify_says_why_it_cannot_play(server, cases_dir, pack_dir, blueprint_d
 
 
 @pytest.fixture(scope="module")
-def altered(serving, pack_dir, tmp_path_factory):
-    """A server with the same tasks, which allows only 100 bytes in a file and little disk."""
+def altered(serving, pack_dir, card_id, tmp_path_factory):
+    """A server with the same tasks, which holds Flow.late to be unproved and allows little disk."""
     folder = shutil.copytree(pack_dir, tmp_path_factory.mktemp("altered") / "pack")
-    kit, manifest = (json.loads((folder / name).read_text()) for name in ("kit.json", "data/manifest.json"))
-    (folder / "kit.json").write_text(json.dumps(kit | {"limits": kit["limits"] | {"source_mb": 1e-4}}))
+    tasks, manifest = (
+        json.loads((folder / name).read_text()) for name in ("tasks.json", "data/manifest.json")
+    )
+    tasks["unproved"] = [card_id["Flow.late"].removeprefix("card/")]
+    (folder / "tasks.json").write_text(json.dumps(tasks))
     manifest["settings"]["serve"] |= {"disk_gb": 0.01, "processes": 32}
     (folder / "data/manifest.json").write_text(json.dumps(manifest))
     with serving(folder) as running:
@@ -178,8 +181,10 @@ def altered(serving, pack_dir, tmp_path_factory):
 
 
 def test_verify_fails_a_server_that_grades_otherwise(altered, cases_dir):
-    done = verify(cases_dir, altered.url, "Flow.Basic")
-    assert done.returncode == 1 and done.stdout.startswith("FAILED Flow.Basic: the original proofs earned 0")
+    done = verify(cases_dir, altered.url, "Flow.Solution")
+    assert done.returncode == 1 and done.stdout.startswith(
+        "FAILED Flow.Solution: the original proofs earned 0"
+    )
 
 
 def test_verify_fails_a_server_that_pays_alike_but_has_another_manifest(altered, cases_dir, card_id):
