@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import replay
 from measure import build, jobs, lake_files, new_folder
 from simulate import ideal
-from sleeping import replay
 
 from fluidlean.core.build import Build
 from fluidlean.pipeline import config as configs
