@@ -41,7 +41,7 @@ rule compare_upstream:
     benchmark:
         "build/benchmarks/upstream.tsv"
     shell:
-        stage("audit.upstream:run", "{threads}", also=["build/results/upstream.json"])
+        stage("pipeline.steps:upstream", "{threads}", also=["build/results/upstream.json"], reuses=True)
 
 
 rule upstream:

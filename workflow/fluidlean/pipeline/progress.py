@@ -10,6 +10,8 @@ from tqdm import tqdm
 from fluidlean.pipeline import hashes
 from fluidlean.protocols import tally
 
+VERBS = (("stub", "stubbed"), ("regrade", "re-graded"))
+
 
 def _stage(root: Path) -> str:
     """The latest job to have written to its log, of those that have not ended."""
@@ -41,8 +43,8 @@ def follow(root: Path, process: "subprocess.Popen[bytes]") -> None:
             done, planned = tally.read(root)
             bar.bar_format = "{desc} [{elapsed}]"
             if done != planned:
-                stubs, grades = (f"{done[kind]}/{planned[kind]}" for kind in ("stub", "regrade"))
-                bar.set_description_str(f"modules stubbed {stubs}, re-graded {grades}", refresh=False)
+                counts = (f"{verb} {done[kind]}/{planned[kind]}" for kind, verb in VERBS if planned[kind])
+                bar.set_description_str(f"modules {', '.join(counts)}", refresh=False)
                 bar.total, bar.bar_format = planned.total(), "{desc} |{bar}| {elapsed}, {remaining} left"
             bar.update(done.total() - bar.n)
 

@@ -1,4 +1,4 @@
-"""The stages of the release that write more than their rules can name."""
+"""The stages that write more than their rules can name."""
 
 from fluidlean.core.build import Build, Written
 from fluidlean.core.files import read_json, stored
@@ -12,3 +12,12 @@ def gate(build: Build) -> Written:
     if read_json(build.data / "manifest.json") != before:
         (build.results / "upstream.json").unlink(missing_ok=True)  # It spoke of the old dataset.
     return publish.published(build)
+
+
+def upstream(build: Build, threads: int) -> Written:
+    from fluidlean.audit.upstream import run  # It loads GitPython, which the gate spares.
+    from fluidlean.toolchain.source import project
+
+    run(build, threads)
+    # Lake would trust one of these that is cut short.
+    return Written([project(build) / ".lake" / "build"])
