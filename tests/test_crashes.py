@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,7 @@ from fluidlean.core.locks import lock
 from support import CHAIN_CONFIG, build, build_arguments, command, commit, files_of, result
 
 STUBS = "protocols.modules.stages:stubs"
+AGAIN = "again, with more memory"
 
 
 @pytest.fixture(scope="module")
@@ -40,18 +42,18 @@ def started(folder):
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True)
 
 
-def wait_for(process, word, program=""):
+def wait_for(process, word=None, program=""):
     """The first descendant of `process` that has the argument `word` and runs `program`."""
     while psutil.Process(process.pid).status() != psutil.STATUS_ZOMBIE:
         for child in psutil.Process(process.pid).children(recursive=True):
             try:
                 words = child.cmdline()
-                if word in words and words[0].endswith(program):
+                if words and word in (None, *words) and words[0].endswith(program):
                     return child
             except psutil.Error:
                 pass
         time.sleep(0.02)
-    raise AssertionError(f"The build ended before {word}.")
+    raise AssertionError(f"The build ended before {word or program}.")
 
 
 def test_a_killed_build_resumes(chain_copy, expected):
@@ -79,10 +81,14 @@ def test_a_second_build_is_turned_away_and_a_killed_lean_is_retried_with_more_me
         second = build(chain_copy, CHAIN_CONFIG, check=False)
         assert second.returncode != 0
         assert "Another build is running" in second.stderr
-        # As the kernel does when memory runs out.
-        wait_for(wait_for(process, STUBS), "stub", program="fluidlean-tool").kill()
+        job, log = wait_for(process, STUBS), chain_copy / "build" / "logs" / "stubs.log"
+        # As the kernel does when memory runs out. An idle Lean is only replaced, so it may take several.
+        while (lean := wait_for(job, program="fluidlean-tool")) and AGAIN not in log.read_text():
+            with suppress(psutil.NoSuchProcess):
+                lean.kill()
+            time.sleep(0.05)
         assert process.wait() == 0, process.stdout.read()
-    assert "again, with more memory" in (chain_copy / "build" / "logs" / "stubs.log").read_text()
+    assert AGAIN in log.read_text()
     assert result(chain_copy, "regrade.json")["credited"] == 8
     assert files_of(chain_copy / "data") == expected
 

@@ -51,7 +51,7 @@ def test_a_second_build_does_nothing_and_a_lost_file_comes_back(chain_dir, chain
 
 
 def test_after_random_commits_all_that_a_user_gets_is_a_cold_builds(chain_copy, tmp_path):
-    rng, parts = random.Random(7), chain.start()
+    rng, parts = random.Random(0), chain.start()
     kinds = rng.sample(["proof", "statement", "definition", "imports", "add", "remove", "rename"] * 2, 14)
     more = {"audit": {"alone": 3}, "exports": {"formats": ["parquet"]}}
     config, upstream = CHAIN_CONFIG | more, chain_copy / "build" / "results" / "upstream.json"

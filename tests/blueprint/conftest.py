@@ -34,10 +34,7 @@ def write_snapshot():
 @pytest.fixture(scope="session")
 def build_snapshot(blueprint_dir):
     def build(folder, blueprint=None, check=True, **settings):
-        """Builds folder/snapshot. The fixed rungs are keyed by content, so the sample's results serve."""
-        ladder = "build/work/ladder/cache"
-        if not (folder / ladder).exists():
-            shutil.copytree(blueprint_dir / ladder, folder / ladder)
+        """Builds folder/snapshot. The sample's build has left the fixed rungs in the cache."""
         config = {"protocol": "blueprint", "blueprint": {"snapshot": "snapshot", **(blueprint or {})}}
         return support.build(folder, config | {"ladder": {"modules": 1}} | settings, check=check)
 
