@@ -46,7 +46,7 @@ def test_a_whole_episode(cases_dir, tmp_path, prove, compiled):
     prove(episode, "Heat.Windows", {AUTO: GOLD[AUTO], SECOND: ":= by exact 3"})
     half = episode.check()
     assert (half.reward, half.finished, half.submitted) == (0.5, False, True)
-    assert f"{SECOND} (Heat.Windows): proof_error: line" in half.message
+    assert f"{SECOND} (Heat.Windows): proof_error:\n    4:" in half.message
     assert (episode.check().submitted, episode.submit().reward) == (False, 0)
     assert compiled == ["Heat.Windows"]
 
