@@ -9,6 +9,8 @@ from typing import IO, Any
 from fluidlean.core.errors import InputError
 from fluidlean.core.machine import MB
 
+_FORM = "Put one whole object on each line; `jq -c '.[]'` converts an array."
+
 
 def read_rows(stream: IO[bytes], limit: int) -> Iterator[Any]:
     """Blank lines give nothing. Of a line longer than `limit`, no more than that is ever held."""
@@ -31,7 +33,7 @@ def _row(line: bytes, number: int) -> Any:
     except UnicodeDecodeError:
         return InputError(f"Line {number} is not UTF-8.")
     except json.JSONDecodeError as error:
-        return InputError(f"Line {number} is not JSON, at column {error.colno}: {error.msg}.")
+        return InputError(f"Line {number} is not JSON, at column {error.colno}: {error.msg}. {_FORM}")
     except (ValueError, RecursionError) as error:
         return InputError(f"Line {number} cannot be read: {error}")
-    return row if isinstance(row, dict) else InputError(f"Line {number} is not a JSON object.")
+    return row if isinstance(row, dict) else InputError(f"Line {number} is not a JSON object. {_FORM}")

@@ -22,9 +22,15 @@ private partial def nextLineStart (file : Input) (context : Parser.ParserModuleC
 private def declares (stx : Syntax) : Bool := (stx.find? (·.isOfKind ``Parser.Command.declId)).isSome
 
 /-- Whether a command starts exactly at `pos`. Indented deeper than `indent`, it must be a declaration. -/
-def startsCommand (file : Input) (state : Command.State) (indent pos : Nat) : Bool :=
+def startsCommand (file : Input) (state : Command.State) (indent pos : Nat) : Bool := Id.run do
+  -- Where no command opens, `parse` would search the rest of the file for one.
+  let context := parserContext state
+  let opened := Parser.commandParser.fn.run file context (Parser.getTokenTable context.env)
+    ((Parser.mkParserState file.fileMap.source).setPos ⟨pos⟩)
+  if pos < file.fileMap.source.utf8ByteSize && (opened.stxStack.isEmpty || opened.stxStack.back.getPos?.isNone) then
+    return false
   let parsed := parse file state pos
-  startOf parsed.stx == pos &&
+  return startOf parsed.stx == pos &&
     (declares parsed.stx || (parsed.error?.isNone && columnAt file pos ≤ indent) ||
       parsed.stx.isOfKind ``Parser.Command.eoi || parsed.stx.isOfKind ``Parser.Command.end)
 

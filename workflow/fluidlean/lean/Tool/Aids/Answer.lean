@@ -96,7 +96,7 @@ private def Site.proof (site : Site) (pos : Nat) : Candidate := Id.run do
     unless isKnown && site.fills plain && tactics.last == tactics.stop do return found
     return { found with
       plainFrom := pos
-      splices := say ":= by first | exact (" ++ site.quote place pos stop ++ say ") | " ++ site.bracketed pos tactics }
+      splices := say ":= by\n first | exact (" ++ site.quote place pos stop ++ say ") | " ++ site.bracketed pos tactics }
   if site.fills plain && (isKnown || tactics.stx.hasMissing && (tokensOf tactics.stx).size ≤ 1) then
     return asPlain (if isKnown then .fragment else .unknown)
   if (tokensOf tactics.stx).size > 1 && (!isKnown || tactics.stop > plain.stop) then return asTactics pos tactics .none
@@ -153,7 +153,10 @@ private def Site.helpers (site : Site) (items : Array Item) : Splices := Id.run 
     if stx.isOfKind ``«end» then own := own.pop
     if let some index := same? then
       next := next + index + 1
-      if stx.isOfKind ``«end» then (splices, pending) := (splices ++ put site.above.get[next - 1]!.start pending, #[])
+      -- Inside the namespace, a helper such as `Nat.foo` would lose its dot notation.
+      let isDotted (helper : Item) := (declaredIds helper.stx).any (!·[0].getId.isAtomic)
+      if stx.isOfKind ``«end» || (stx.isOfKind ``«namespace» && pending.any isDotted) then
+        (splices, pending) := (splices ++ put site.above.get[next - 1]!.start pending, #[])
     else if opensScope stx || stx.isOfKind ``«end» then
       if own.any id then pending := pending.push item
     else if !names.isEmpty && known.get.any (·.1 == tokens) then continue
