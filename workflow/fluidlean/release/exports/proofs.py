@@ -45,8 +45,8 @@ def _rows(build: Build, dataset: Dataset, names: Mapping[str, str], secret: set[
     kit = Kit.open(build.root)
     original = import_module(f"fluidlean.protocols.{build.settings['protocol']}.proofs").reader(build)
     for card in dataset.cards():
-        if card.graded and card.uid not in secret:
-            answer, steps = original(card)
+        if card.graded and card.uid not in secret and (found := original(card)):
+            answer, steps = found
             cited = [names[uid] for uid in card.cites]
             yield Proof.of(kit, card, answer=answer, cited_names=cited, steps=steps)
 
@@ -105,7 +105,8 @@ def dataset_card(credit: Credit, toolchain: str, size: int, kept_back: Mapping[s
 
 It has {size:,} Lean 4 theorems ({plain(toolchain)}) of the train side, built by FluidLean for supervised
 training. Left out are the test theorems ({kept_back.get("test", 0):,}), the train theorems whose statement a
-test theorem repeats ({kept_back.get("train", 0):,}), and those that are not graded.
+test theorem repeats ({kept_back.get("train", 0):,}), those that are not graded, and all but the last
+of a `mutual` block, since an answer may not use a later theorem.
 
 | Column | Holds |
 |---|---|
