@@ -18,6 +18,9 @@ def test_the_sample_has_the_shape_of_the_real_corpus(sample_dir):
     assert all(card["graded"] and card["split"] == modules[card["module"]]["split"] for card in cards)
     assert {module["library"] for module in modules.values()} == {"Gas", "Diffusion"}
     assert modules["Diffusion.HeatInvestigation"]["family"] == "Diffusion.Heat"
+    tried = [card["solved_by"] for card in cards if card["solved_by"] is not None]
+    assert len(tried) == 60 and len(tried) > tried.count([]) >= len(tried) / 2
+    assert [card["name"] for card in cards if card["repeats_train"]] == ["Diffusion.square_nonneg"]
     assert modules["Gas.Cell"]["options"] != modules["Diffusion.Heat"]["options"]
 
 
