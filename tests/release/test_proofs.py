@@ -84,6 +84,16 @@ def test_a_proof_is_withheld_exactly_if_a_test_card_has_its_statement(drawn):
     assert proofs.withheld(cards) == {each.uid for each in cards if each.meaning in tested}
 
 
+@given(st.sampled_from([":=", ":= by", " where", " |"]), st.text("ab \n", min_size=1), st.integers(0, 90))
+def test_an_answer_of_several_lines_keeps_the_columns_that_its_proof_had(opening, rest, column):
+    def letters(text):
+        return [(at, each) for line in text.split("\n") for at, each in enumerate(line) if each in "a|"]
+
+    proof = f"{opening} {rest}\n  a"
+    answer = originals.as_answer(proof, column)
+    assert answer.split() == proof.split() and letters(answer) == letters(" " * column + proof)
+
+
 def test_it_holds_the_train_proofs_and_none_that_answers_a_test_card(taught):
     rows = rows_of(taught)
     cases = support.EXPECTED["heights"].keys() - {"Flow.even_not"}

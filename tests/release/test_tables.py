@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from fluidlean.core import shipped
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import read_json, sha256_of, write_json
+from fluidlean.pipeline import config
+from fluidlean.protocols.modules.project import matches
 from fluidlean.release import checks, gate, schemas
 from fluidlean.release.dataset import Dataset
 from fluidlean.release.facts import gather
@@ -160,3 +162,15 @@ def test_unproved_cards_are_no_misses_but_expect_graded_sees_them(tmp_path):
         gate.run(build)
     assert str(refusal.value).splitlines()[1:-1] == ["expect.graded is 6, but the commit has 5."]
     assert not build.data.exists()
+
+
+def test_nse_expects_every_card_graded_and_strips_the_comments_of_its_twins_alone():
+    nse = config.load(config.locate("nse"))
+    assert nse["expect"]["graded"] == nse["expect"]["cards"] == 38531 and nse["baseline"]["cards"] > 0
+    modules = [
+        "Euler.FlowNoOptions",
+        "NavierStokes.R3.HeatInvestigation",
+        "Euler.Flow",
+        "Euler.NoOptionsAtAll",
+    ]
+    assert [name for name in modules if matches(name, nse["leaks"]["strip_all"])] == modules[:2]
