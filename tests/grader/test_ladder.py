@@ -14,6 +14,7 @@ from fluidlean.core.errors import Fault
 from fluidlean.grader import module
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.rules import Evidence
+from fluidlean.protocols.modules import audit
 
 SHIPPED = {rung.name: rung for rung in load(ladder.RUNGS)}
 # More of the same kinds, which a build need not pay for.
@@ -123,7 +124,7 @@ def test_a_changed_proof_reruns_only_its_gold_rung(build, runs):
 
 def test_a_changed_grader_reruns_every_rung(build, monkeypatch):
     asked = []
-    monkeypatch.setattr(ladder, "fixture_kit", lambda *_: Kit(build.kit))
+    monkeypatch.setattr(audit, "_fixture_kit", lambda *_: Kit(build.kit))
     monkeypatch.setattr(ladder, "climb", lambda rungs, *_: asked.extend(rungs) or [])
     monkeypatch.setattr(ladder, "grader_key", lambda: "changed")
     monkeypatch.setattr("fluidlean.scoring.grade.grader_key", lambda: "changed")
@@ -136,7 +137,7 @@ def test_a_wrong_fixed_rung_stops_the_build_and_is_not_remembered(build, ladder_
     gold = SHIPPED["gold"]
     wrong = replace(gold, name="wrong", expected=replace(gold.expected, credited=gold.expected.credited[1:]))
     monkeypatch.setattr(ladder, "load", lambda _: [*SHIPPED.values(), wrong])
-    monkeypatch.setattr(ladder, "fixture_kit", lambda *_: ladder_kit)
+    monkeypatch.setattr(audit, "_fixture_kit", lambda *_: ladder_kit)
     (build.work / "ladder" / "fixed.json").unlink()
     for _ in range(2):
         with pytest.raises(Fault, match="The first is wrong: Ladder.move_cases got credit"):
@@ -148,7 +149,7 @@ def test_a_wrong_fixed_rung_stops_the_build_and_is_not_remembered(build, ladder_
 
 def test_the_corpus_rungs_fit_the_module_system_and_universes(bench_kit, ladder_kit):
     for kit in (bench_kit, ladder_kit):
-        inner = replace(Build(kit.root.parents[2], {}, Path(), Path()), settings={"ladder": {"modules": 9}})
+        inner = Build(kit.root.parents[2], {"protocol": "modules", "ladder": {"modules": 9}}, Path(), Path())
         rungs = [
             rung
             for rung in ladder_corpus.rungs(inner, kit)
