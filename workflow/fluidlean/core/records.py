@@ -34,7 +34,7 @@ def _decode(kind: Any, value: Any) -> Any:
     if type(value) is kind or kind is Any or (kind is float and type(value) is int):
         return value
     origin, parts = get_origin(kind), get_args(kind)
-    if origin is list:
+    if origin is list and type(value) is list:
         return [_decode(parts[0], each) for each in value]
     if origin is dict:
         return {key: _decode(parts[1], each) for key, each in value.items()}
