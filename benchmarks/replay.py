@@ -32,7 +32,7 @@ def _replay(kind: str, work: Path, module: Any, files: Sequence[str]) -> None:
     def renamed(found: re.Match[bytes]) -> bytes:
         """A module's name, a uid or a fingerprint."""
         if found[1]:
-            return names[int(found[1])]
+            return bytes(names[int(found[1])])
         return found[0][:1] + hashlib.sha256(found[0] + names[-1]).hexdigest().encode()[: len(found[0]) - 1]
 
     for file in files:

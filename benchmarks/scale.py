@@ -8,7 +8,6 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from measure import Cost, fluidlean, measure, new_folder
 
@@ -16,7 +15,7 @@ from fluidlean.core.build import Build
 from fluidlean.core.files import key_of, write_json
 from fluidlean.grader.pristine import Card, Pristine
 from fluidlean.pipeline import config
-from fluidlean.protocols.modules import records, regrade
+from fluidlean.protocols.modules import facts, records, regrade
 from fluidlean.protocols.modules.project import Module, Project
 from fluidlean.toolchain.dependencies import Dependencies
 
@@ -41,26 +40,44 @@ def _words(rng: random.Random, count: int) -> str:
 
 
 def _module(build: Build, name: str, imports: list[str], count: int, rng: random.Random) -> None:
-    stub, cards, pristine, constants, cites = "", [], [], [], {}
+    stub, pristine, cites = "", [], {}
+    cards, constants = list[facts.Card](), list[facts.Constant]()
     for index in range(count):
         card, uid = f"{name}.t{index}", "c" + key_of(name, index)[:16]
         signature, placeholder = f"theorem {card} : {_words(rng, 40)}", f":= by nse_card_axiom NSECard.{uid}"
         start = len(stub) + len(signature) + 1
         span, command = (start, start + len(placeholder)), (len(stub), start + len(placeholder))
         stub += f"{signature} {placeholder}\n"
-        row: dict[str, Any] = {
-            "uid": uid,
-            "name": card,
-            "kind": "theorem",
-            "line": index + 1,
-            "signature": signature,
-        }
-        row |= {"docstring": _words(rng, 10), "context": [_words(rng, 10) for _ in range(6)], "given": None}
-        proof = ":= by" + "".join(f"\n  {_words(rng, 10)}" for _ in range(7))
-        cards.append(row | {"proof": proof, "span": span, "command": command, "helpers": []})
+        cards.append(
+            facts.Card(
+                uid=uid,
+                name=card,
+                written=card,
+                kind="theorem",
+                line=index + 1,
+                signature=signature,
+                docstring=_words(rng, 10),
+                context=[_words(rng, 10) for _ in range(6)],
+                proof=":= by" + "".join(f"\n  {_words(rng, 10)}" for _ in range(7)),
+                span=span,
+                command=command,
+                helpers=[],
+                given=None,
+            )
+        )
         pristine.append(Card(uid, card, signature, span, command))
         cites[uid] = [(each, f"{each}.t{rng.randrange(14)}") for each in imports]
-        constants.append({"name": card, "fingerprint": key_of(signature), "mentions": cites[uid]})
+        constants.append(
+            facts.Constant(
+                name=card,
+                fingerprint=key_of(signature),
+                mentions=cites[uid],
+                lines=None,
+                private=False,
+                axiom=None,
+                written=True,
+            )
+        )
     shipped = Pristine(name, key_of(stub), stub, {}, False, [], pristine, [], [], constants={})
     records.write(build, records.Record(shipped, "", "", cards, [], constants, [], rng.random()))
     sound = {uid: list[str]() for uid in cites}

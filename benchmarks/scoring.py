@@ -10,7 +10,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 from measure import build, fluidlean, lake_files, new_folder
 
 from fluidlean import Episode

@@ -67,7 +67,8 @@ class Index:
     def distances(self, modules: dict[str, int]) -> NDArray[np.int_]:
         """For each public card, its module's number in `modules`. 0 for any other card."""
         by_module = np.array([modules.get(name, 0) for name in self._modules], dtype=int)
-        return by_module[self._module] * self._public
+        found: NDArray[np.int_] = by_module[self._module] * self._public
+        return found
 
     def above(self, module: str, place: int) -> NDArray[np.bool_]:
         found: NDArray[np.bool_] = (self._module == self._modules.get(module, -1)) & (self._place < place)
@@ -120,7 +121,7 @@ def for_query(kit: Kit, task_id: str, query: str) -> Iterator[Statement]:
         among = np.ones(len(index.statements), dtype=bool)
     else:
         task, index = kit.task(task_id), _index_of(kit)
-        among, imported = np.zeros(len(index.statements), dtype=bool), {}
+        among, imported = np.zeros(len(index.statements), dtype=bool), dict[str, int]()
         for name in task.modules:
             if places := [c.command[0] for c in citable.module(kit, name).cards if c.uid in task.uids]:
                 among |= index.above(name, max(places))

@@ -80,4 +80,5 @@ def _provide(kit: Kit, sandbox: bool) -> dict[str, str | None]:
         ) from None
     except InputError as error:
         raise Fault(str(error)) from None
-    return {"prefix": str(found.prefix), "tool": str(found.tool), "bwrap": found.bwrap and str(found.bwrap)}
+    bwrap = str(found.bwrap) if found.bwrap else None
+    return {"prefix": str(found.prefix), "tool": str(found.tool), "bwrap": bwrap}

@@ -109,8 +109,10 @@ class Shell:
 
     async def _used(self) -> int:
         """The bytes that the agent has added. Its files may come and go meanwhile, which `du` survives."""
-        words = ["du", "-sk", "--", self._folder]
-        done = await asyncio.to_thread(subprocess.run, words, capture_output=True, start_new_session=True)
+        words = ["du", "-sk", "--", str(self._folder)]
+        done = await asyncio.to_thread(
+            lambda: subprocess.run(words, capture_output=True, start_new_session=True)
+        )
         size = int(done.stdout.split(b"\t")[0] or 0) << 10
         if self._furnished is None:
             self._furnished = size
