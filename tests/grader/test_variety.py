@@ -83,6 +83,15 @@ def test_a_librarys_own_words_are_not_banned(cards):
     assert credited(cards.grade({"two": ":= aid n"}, [["-- top", helper]])) == {"two"}
 
 
+def test_a_library_may_give_an_antiquotation_a_meaning(cards):
+    assert credited(cards.grade({"two": ":= Nat.lt_succ_of_lt unquote($(one n))"})) == {"two"}
+
+
+def test_a_helper_may_make_an_instance_for_itself_alone(cards):
+    helper = "attribute [local instance] Classical.propDecidable in\ntheorem aid (p : Prop) : (if p then 1 else 1) = 1 := by simp"
+    assert credited(cards.grade({"two": ":= have _ := aid; by omega"}, [["-- top", helper]])) == {"two"}
+
+
 def test_an_unsafe_definition_of_the_stub_is_protected_too(shapes):
     verdict = shapes.grade(SHAPES, [["unsafe def address (n : Nat) : USize := ptrAddrUnsafe n", ""]])
     assert refusal(verdict, "double_eq") == ("definition_changed", "`address` is missing")

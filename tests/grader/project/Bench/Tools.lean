@@ -35,6 +35,9 @@ elab "fork " mark:str : tactic => do
   child.stdin.putStr "#eval IO.sleep 60000"
   child.stdin.flush
 
+/-- As Mathlib's `congr($h x)`, this takes a term out of an antiquotation. -/
+macro "unquote(" quoted:term ")" : term => pure ⟨quoted.raw.getAntiquotTerm⟩
+
 /-- Aesop's rules have this word. -/
 macro "search " "unsafe " num : tactic => `(tactic| omega)
 

@@ -30,14 +30,14 @@ private def action? (context : Parser.ParserModuleContext) (stx : Syntax) : Opti
 def inSyntax? (context : Parser.ParserModuleContext) (stx : Syntax) : Option String :=
   let word := (stx.getArgs.find? (·.isAtom)).map (·.getAtomVal)
   if isAuto stx.getId then s!"`{stx.getId}`"
-  -- In a notation, this is a program that makes syntax.
-  else if stx.isAnyAntiquot then "an antiquotation"
   -- A tactic evaluates its options, unsafe or not, and a notation could stand in one.
   else if stx.getKind matches .str _ "valConfigItem" || stx.getKind matches .str _ "config" then
     if (tokensOf stx).any ["fun", "λ", "do"].contains then "a function as a tactic's option"
     else (action? context stx).map (s!"`{·.getId}` in a tactic's option")
   else if [``Parser.Command.notation, ``Parser.Command.mixfix].contains stx.getKind || word == "notation3" then
-    (action? context stx).map (s!"`{·.getId}` in a notation")
+    -- Here it is a program that makes syntax. Mathlib's `congr($h x)` has one that is a plain term.
+    if (stx.find? (·.isAnyAntiquot)).isSome then "an antiquotation in a notation"
+    else (action? context stx).map (s!"`{·.getId}` in a notation")
   else none
 
 /-- A Verso docstring with a part that is elaborated, or that is parsed again later. -/
@@ -46,10 +46,10 @@ def isActiveDoc (stx : Syntax) : Bool :=
     ["role", "codeblock", "directive", "command", "metadata_block", "parseFailure"].contains
       node.getKind.getString!).isSome
 
-def mayDefine (stx : Syntax) : Bool :=
-  (stx.find? fun node => node.isOfKind ``Parser.Term.letRecDecl ||
-    ["def", "abbrev", "instance", "opaque", "irreducible_def", "alias", "structure", "class"].contains
-      node.getAtomVal).isSome
+partial def mayDefine (stx : Syntax) : Bool :=
+  stx.isOfKind ``Parser.Term.letRecDecl ||
+    ["def", "abbrev", "instance", "opaque", "irreducible_def", "alias", "structure", "class"].contains stx.getAtomVal ||
+    (!stx.isOfKind ``Parser.Attr.instance && stx.getArgs.any mayDefine)
 
 /-- `stx` without its attributes, if it has any. One may run a definition as soon as that is made. -/
 def withoutAttributes? (stx : Syntax) : Option Syntax :=
