@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import support
+from fluidlean import Grader
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.pipeline import config
@@ -28,6 +29,7 @@ THEOREMS = {
     "windows": tuple(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode() for text in card("windows")),
     "unproved": (card("unproved")[0], None),
     "on_unproved": card("on_unproved", "import Theorems.Thm_unproved\n", "unproved n"),
+    "beside_unproved": card("beside_unproved", "import Theorems.Thm_on_unproved\n"),
     "imports_itself": card("imports_itself", "import Theorems.Thm_imports_itself\n"),
     "cheat": card("cheat", proof="sorry"),
     "wrong": card("wrong", proof="Nat.secret_step n"),
@@ -76,6 +78,7 @@ def test_each_dropped_card_has_its_reason_and_costs_nothing_else(built):
     drops = {cards[uid]["name"]: reason for uid, reason in (line.split("\t") for line in lines)}
     assert {name: reason.partition(":")[0] for name, reason in drops.items()} == {
         "unproved": "no_reference",
+        "on_unproved": "unproved",
         "cheat": "hygiene",
         "wrong": "proof_error",
         "latin": "not_utf8",
@@ -86,7 +89,21 @@ def test_each_dropped_card_has_its_reason_and_costs_nothing_else(built):
     assert "Theorems.Thm_hen -> Theorems.Thm_egg -> Theorems.Thm_hen" in drops["hen"]
     assert "Theorems.Thm_gone" in drops["orphan"]
     tasks = {task["id"]: task["n_cards"] for task in support.table(folder, "tasks.json")}
-    assert tasks == {"c/windows": 1, "c/on_unproved": 1, "c/imports_itself": 1, "c/numina_kept": 1}
+    assert tasks == {"c/windows": 1, "c/beside_unproved": 1, "c/imports_itself": 1, "c/numina_kept": 1}
+
+
+def test_no_credit_rests_on_an_unproved_card(built):
+    folder, _, _ = built
+    uids = {card["name"]: card["uid"] for card in support.table(folder, "cards.json.gz")}
+    task, imports = (
+        f"card/{uids['beside_unproved']}",
+        "import Theorems.Thm_on_unproved\nimport Theorems.Thm_unproved\n",
+    )
+    answers = [card("any", imports, proof)[1] for proof in ("unproved n", "on_unproved n", "rfl")]
+    with Grader(folder) as grader:
+        verdicts = grader.score([{"task": task, "answer": answer} for answer in answers])
+    assert [verdict["cards"][0].get("reason") for verdict in verdicts] == ["unproved", "unproved", None]
+    assert support.fluidlean("prompt", "--dir", folder, "--task", task).stdout.count("Unproved") == 2
 
 
 def test_each_row_left_out_is_reported_by_id(built):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from fluidlean.core import shipped
 from fluidlean.core.records import decode, encode
 from fluidlean.grader.records import Judgement, Report
-from fluidlean.protocols.modules import unproved
+from fluidlean.protocols import unproved
 from fluidlean.toolchain import records
 
 

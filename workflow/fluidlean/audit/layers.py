@@ -44,7 +44,9 @@ def _blueprint(kit: Kit, task: Task, workspace: Path, sandbox: bool) -> list[dic
         found, _ = Examiner(kit, runtime, tree, Path(lib).resolve(), UNVETTED).examine(slugs)
     stubs = {slug: kit.blueprint.stub(card_module(slug)) for slug in slugs}
     return [
-        card_row(stub.uid, stub.name, solution_module(slug), cards.refusal(scope, slug, found[slug]))
+        card_row(
+            stub.uid, stub.name, solution_module(slug), cards.refusal(scope, slug, found[slug], kit.unproved)
+        )
         for slug, stub in stubs.items()
     ]
 

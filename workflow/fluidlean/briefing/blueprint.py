@@ -16,6 +16,7 @@ from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import module_file
 
 BUILT = Path(".lake/build/lib/lean")
+UNPROVED = "Unproved: a proof that rests on it earns nothing."
 BANNED = (
     "`sorry`, `admit`, `axiom`, `unsafe`, `native_decide`, `implemented_by`, `extern`, macros, `syntax`, "
     "`elab`, `run_tac`, `by_elab`, `include_str`, `#eval`, `#exit`, or a `set_option` for `debug.*`, "
@@ -56,7 +57,8 @@ def _scope_text(kit: Kit, task_id: str, scope: Scope) -> str:
         stub = kit.blueprint.stub(card_module(slug))
         work = f"Write {code(solution_name(slug))} in {code(str(module_file(solution_module(slug))))}."
         lines += ["", f"## {code(slug)} (height {height})", ""]
-        lines += [work if slug in scope.counted else "Given: it may be cited, and earns nothing."]
+        given = UNPROVED if slug in kit.unproved else "Given: it may be cited, and earns nothing."
+        lines += [work if slug in scope.counted else given]
         lines += ["", fenced(stub.signature)]
         if stub.description.strip():
             lines += ["", fenced(stub.description, language="text")]
@@ -73,6 +75,7 @@ def prompt(kit: Kit, scope: Scope) -> str:
     if below := sorted(scope.modules - {card_module(slug)}):
         parts.append("You may import these modules, and cite their theorems, whose proofs are not shown.")
         parts += [f"{code(module)}:\n\n{fenced(kit.blueprint.stub(module).text)}" for module in below]
+        parts += [f"{code(card_module(each))}: {UNPROVED}" for each in scope.heights if each in kit.unproved]
     parts.append(
         "Answer with a whole Lean file: its imports, any helpers, and `theorem solution` with the same "
         "statement; or with the proof alone, if it needs no other import. Give the answer bare, or end "

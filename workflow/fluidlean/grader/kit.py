@@ -1,4 +1,4 @@
-"""The kit: all that grading needs, with no original proof and no citation. docs/formats.md has its layout."""
+"""The kit: all that grading needs, with no original proof and no citation. docs/dataset.md has its layout."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -102,8 +102,8 @@ class Kit:
 
     @cached_property
     def unproved(self) -> frozenset[str]:
-        """The cards whose statements may be false, so that no credit may rest on them."""
-        return frozenset(self._index.get("unproved", ()) if self.protocol == "modules" else ())
+        """The cards that may be false, so that no credit may rest on them. A blueprint's go by slug."""
+        return frozenset(self._index.get("unproved", ()))
 
     @cached_property
     def _homes(self) -> dict[str, str]:

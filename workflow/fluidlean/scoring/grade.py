@@ -92,6 +92,7 @@ class _Grading:
             [*map(slug_of, modules)],
             read,
             salt=verdict_key(self.kit, self.sandbox, self.heartbeats),
+            unproved=self.kit.unproved,
             each=each,
             cache=self.cache,
             sandbox=self.sandbox,

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,23 +27,6 @@ def workspace_reader(kit: Kit, workspace: Path) -> Reader:
     return read
 
 
-def answer_reader(kit: Kit, slug: str, answer: bytes) -> Reader:
-    """One card's answer is its whole solution module, or else a proof, which goes into the statement's."""
-
-    def read(module: str) -> str:
-        if module != solution_module(slug):
-            raise FileRefused("missing_file", f"an answer is one module, so it cannot import `{module}`")
-        text = submission.accept(answer, "the answer", kit.limits)
-        opening = "".join(text.split(maxsplit=1)[:1])
-        if opening != "by" and not opening.startswith(":="):
-            return text
-        stub = kit.blueprint.stub(card_module(slug))
-        before, after = stub.text.encode()[: stub.span[0]], stub.text.encode()[stub.span[1] :]
-        return f"{before.decode()}{':=' if opening == 'by' else ''}\n{text}\n{after.decode()}"
-
-    return read
-
-
 def decide(
     kit: Kit,
     scope: Scope,
@@ -51,6 +34,7 @@ def decide(
     read: Reader,
     *,
     salt: str,
+    unproved: Collection[str],
     each: Map = map,
     cache: Cache = None,
     sandbox: bool = True,
@@ -64,17 +48,22 @@ def decide(
             kit, runtime, tree, Path(lib).resolve(), Compiler(heartbeats=heartbeats), cache, salt
         )
         findings, fresh = examiner.examine(slugs, each)
-    decided = {slug: replace(found, refusal=refusal(scope, slug, found)) for slug, found in findings.items()}
+    decided = {
+        slug: replace(found, refusal=refusal(scope, slug, found, unproved))
+        for slug, found in findings.items()
+    }
     return decided, [solution_module(slug) for slug in fresh]
 
 
-def refusal(scope: Scope, slug: str, findings: Findings) -> Refusal | None:
+def refusal(scope: Scope, slug: str, findings: Findings, unproved: Collection[str]) -> Refusal | None:
     own_first = sorted(findings.axioms, key=lambda axiom: axiom[0] != axiom_name(slug))
-    objections = filter(None, (_objection(scope, slug, *axiom) for axiom in own_first))
+    objections = filter(None, (_objection(scope, slug, unproved, *axiom) for axiom in own_first))
     return findings.refusal or next(objections, None)
 
 
-def _objection(scope: Scope, slug: str, axiom: str, module: str | None) -> Refusal | None:
+def _objection(
+    scope: Scope, slug: str, unproved: Collection[str], axiom: str, module: str | None
+) -> Refusal | None:
     """Rule 3: besides the allowed axioms, only those of lower cards in scope, from their own stubs."""
     cited = axiom.removeprefix(f"{AXIOM_PREFIX}.")
     if cited == axiom:
@@ -90,4 +79,6 @@ def _objection(scope: Scope, slug: str, axiom: str, module: str | None) -> Refus
     if scope.heights[cited] >= scope.heights[slug]:
         heights = f"its height is {scope.heights[cited]}, and this card's is {scope.heights[slug]}"
         return Refusal("later_card", f"the proof rests on the card `{cited}`, which is not lower: {heights}")
+    if cited in unproved:
+        return Refusal("unproved", f"the proof rests on the card `{cited}`, which the corpus does not prove")
     return None

@@ -26,7 +26,12 @@ def _assemble_part(found: Survey, plan: Plan, root: Path) -> None:
         (root / file).hardlink_to(source / file)
     stubs.write_scope(root, found.graph)
     graded = {slug_of(module): found.uid(module) for module in found.cards() if module not in found.drops}
-    stubs.write_tasks(root, (slug_of(task.root) for task in plan.tasks if task.corpus == found.name), graded)
+    stubs.write_tasks(
+        root,
+        (slug_of(task.root) for task in plan.tasks if task.corpus == found.name),
+        graded,
+        map(slug_of, found.unproved),
+    )
 
 
 def assemble(build: Build, surveys: Sequence[Survey], plan: Plan) -> None:

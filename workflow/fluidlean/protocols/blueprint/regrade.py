@@ -6,9 +6,13 @@ from pathlib import Path
 from fluidlean.core.build import Build, Written
 from fluidlean.core.files import read_json, reusable, write_json
 from fluidlean.core.records import decode, encode
-from fluidlean.grader.blueprint.cards import answer_reader, decide
+from fluidlean.grader import submission
+from fluidlean.grader.blueprint.cards import decide
+from fluidlean.grader.blueprint.corpus import card_module, solution_module
 from fluidlean.grader.blueprint.examine import Findings
+from fluidlean.grader.blueprint.tree import Reader
 from fluidlean.grader.kit import Kit
+from fluidlean.grader.verdict import FileRefused
 from fluidlean.protocols import pool
 from fluidlean.protocols.blueprint import graph
 from fluidlean.protocols.blueprint.environments import kit_folder
@@ -34,11 +38,30 @@ def is_due(row: Row, shape: graph.Graph) -> bool:
     return row.module in shape.heights and row.solution is not None and row.module not in shape.unsound
 
 
+def _reader(kit: Kit, slug: str, answer: bytes) -> Reader:
+    """A reference is its whole solution module, or else a proof, which goes into the statement's."""
+
+    def read(module: str) -> str:
+        if module != solution_module(slug):
+            raise FileRefused("missing_file", f"an answer is one module, so it cannot import `{module}`")
+        text = submission.accept(answer, "the answer", kit.limits)
+        opening = "".join(text.split(maxsplit=1)[:1])
+        if opening != "by" and not opening.startswith(":="):
+            return text
+        stub = kit.blueprint.stub(card_module(slug))
+        before, after = stub.text.encode()[: stub.span[0]], stub.text.encode()[stub.span[1] :]
+        return f"{before.decode()}{':=' if opening == 'by' else ''}\n{text}\n{after.decode()}"
+
+    return read
+
+
 def examine(build: Build, kit: Kit, row: Row, salt: str) -> Findings:
     """Grades a reference as the answer to its own card."""
-    reader = answer_reader(kit, row.slug, (row.solution or "").encode(errors="surrogateescape"))
+    reader = _reader(kit, row.slug, (row.solution or "").encode(errors="surrogateescape"))
     sandbox = build.settings["grading"]["sandbox"]
-    found, _ = decide(kit, kit.blueprint.single(row.slug), [row.slug], reader, salt=salt, sandbox=sandbox)
+    found, _ = decide(
+        kit, kit.blueprint.single(row.slug), [row.slug], reader, salt=salt, unproved=(), sandbox=sandbox
+    )
     return found[row.slug]
 
 

@@ -8,6 +8,7 @@ from fluidlean.core.files import read_json
 from fluidlean.grader.blueprint.examine import Findings
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.verdict import Refusal
+from fluidlean.protocols import unproved
 from fluidlean.protocols.blueprint import graph, regrade, stubs, tasks
 from fluidlean.protocols.blueprint.environments import kit_folder
 from fluidlean.protocols.blueprint.graph import Graph, Node
@@ -25,6 +26,7 @@ class Survey:
     graph: Graph
     left_out: list[LeftOut]
     drops: dict[str, str] = field(default_factory=dict)
+    unproved: set[str] = field(default_factory=set)
     findings: dict[str, Findings] = field(default_factory=dict)
     not_alone: dict[str, Refusal] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
@@ -91,10 +93,21 @@ def survey(build: Build, corpus: str, rows: list[Row], *, alone: bool = True) ->
         elif failure:
             found.drops[module] = ": ".join(failure)
     found.graph = graph.build(found.nodes)
+    _drop_unproved(found)
     if alone and build.settings["audit"]["alone"]:
         _drop_not_alone(build, found)
     _exclude(found, **build.settings["exclude"])
     return found
+
+
+def _drop_unproved(found: Survey) -> None:
+    """So far a card is dropped only if it has no reference that the grader accepts."""
+    uses = {module: [home for _, home in each.axioms if home] for module, each in found.findings.items()}
+    causes = dict.fromkeys(found.drops, "a statement with no accepted proof")
+    barred = unproved.spread(causes, uses, {module: row.name for module, row in found.rows.items()})
+    found.unproved = set(barred)
+    for module in sorted(barred.keys() - causes.keys()):
+        found.drops[module] = f"unproved: {found.rows[module].name} rests on {barred[module]}"
 
 
 def _drop_not_alone(build: Build, found: Survey) -> None:

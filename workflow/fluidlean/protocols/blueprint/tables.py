@@ -143,6 +143,7 @@ def tables(build: Build) -> Tables:
             card_row(found.uid(module), found.rows[module].name, f"{found.name}/{module}", refusal)
             for found in surveys
             for module, findings in found.findings.items()
+            if findings.refusal or module not in found.unproved
             for refusal in [findings.refusal or found.not_alone.get(module)]
         ],
         timings={

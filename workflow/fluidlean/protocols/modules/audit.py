@@ -20,7 +20,8 @@ from fluidlean.toolchain.toolchain import Toolchain
 
 FIXTURE_CODE = (
     "audit/fixture",
-    *(f"protocols/modules/{name}" for name in ("inline", "regrade", "cards", "unproved")),
+    "protocols/unproved",
+    *(f"protocols/modules/{name}" for name in ("inline", "regrade", "cards")),
 )
 FIXTURE_CLOSURE = {"closure/Ladder.Top": ["Ladder.Base", "Ladder.Main", "Ladder.Top"]}
 

@@ -8,8 +8,9 @@ from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import read_json
 from fluidlean.grader.verdict import Refusal, card_row
+from fluidlean.protocols import unproved
 from fluidlean.protocols.graph import Meanings
-from fluidlean.protocols.modules import records, regrade, split, unproved
+from fluidlean.protocols.modules import records, regrade, split
 from fluidlean.protocols.modules.project import Project
 from fluidlean.protocols.modules.records import Record
 from fluidlean.protocols.modules.regrade import Regraded
