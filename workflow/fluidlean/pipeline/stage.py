@@ -1,6 +1,5 @@
 """Runs one stage, lists what it wrote, and keeps what a failed one said."""
 
-import atexit
 import importlib
 import os
 import shutil
@@ -15,6 +14,7 @@ from fluidlean.core.build import Build, Written
 from fluidlean.core.errors import FluidLeanError, InputError
 from fluidlean.core.files import read_json, stored, write_json
 from fluidlean.core.locks import hold_as_job
+from fluidlean.grader import tool
 from fluidlean.pipeline import hashes
 
 # Set for the jobs of a running build. Without it a stage is being run by hand, and always tries.
@@ -63,15 +63,14 @@ def _run(build: Build, args: Namespace) -> None:
 
 
 def _print_cost(started: float) -> None:
+    tool.close()  # A Lean that is left to die with this process is counted nowhere.
     with suppress(OSError):
         print(COST.format(time.monotonic() - started, sum(os.times()[:4]), time.process_time()), flush=True)
 
 
 def main(words: Sequence[str]) -> int:
     args = _parser().parse_args(words)
-    # It runs last, once the stage's Lean processes have ended and can be counted.
-    atexit.register(_print_cost, time.monotonic() - time.process_time())
-    build = Build.open(Path())
+    build, started = Build.open(Path()), time.monotonic() - time.process_time()
     failure = _errors(build.root) / f"{args.log.replace('/', '-')}.json"
     if (earlier := stored(failure)) and earlier["final"] and RETRIES in os.environ:
         print(earlier["message"])  # Snakemake is retrying, but more memory does not mend bad input.
@@ -88,4 +87,5 @@ def main(words: Sequence[str]) -> int:
             print(message if expected else traceback.format_exc())
         return 1
     failure.unlink(missing_ok=True)
+    _print_cost(started)
     return 0
