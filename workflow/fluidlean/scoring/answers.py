@@ -70,10 +70,14 @@ def readings(slot: Slot, text: str) -> Iterator[Places]:
     placement = _place(slot, text, blocks.split(answer))
     if not (placement.splices or placement.stands):
         raise FileRefused("proof_error", EMPTY)
-    if placement.splices:
-        yield _spliced(slot, answer, placement.splices)
-    if placement.stands:
-        yield _as_it_stands(slot, answer)
+    found = [_spliced(slot, answer, placement.splices)] if placement.splices else []
+    yield from found
+    if placement.stands and _lines(plain := _as_it_stands(slot, answer)) not in map(_lines, found):
+        yield plain
+
+
+def _lines(places: Places) -> list[bytes]:
+    return [line.rstrip() for line in places.seen.split(b"\n") if line.strip()]
 
 
 def _place(slot: Slot, text: str, found: blocks.Blocks) -> Placement:
