@@ -26,6 +26,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from fluidlean.core.machine import MB
+    from fluidlean.grader import tool
     from fluidlean.scoring.grade import grade, grade_proof
     from fluidlean.scoring.open import open_kit
 
@@ -39,3 +40,4 @@ def run(args: Namespace) -> None:
     else:
         verdict = grade(kit, args.task, args.workspace, modules=args.module, **how)
     print(json.dumps(verdict, indent=1))
+    tool.close()  # At exit nobody would wait for Lean, and `time` would miss its CPU.

@@ -96,7 +96,7 @@ private def Site.proof (site : Site) (pos : Nat) : Candidate := Id.run do
     unless isKnown && site.fills plain && tactics.last == tactics.stop do return found
     return { found with
       plainFrom := pos
-      splices := say ":= by\n first | exact (" ++ site.quote place pos stop ++ say ") | " ++ site.bracketed pos tactics }
+      splices := say ":= by first\n | exact (" ++ site.quote place pos stop ++ say ")\n | " ++ site.bracketed pos tactics }
   if site.fills plain && (isKnown || tactics.stx.hasMissing && (tokensOf tactics.stx).size ≤ 1) then
     return asPlain (if isKnown then .fragment else .unknown)
   if (tokensOf tactics.stx).size > 1 && (!isKnown || tactics.stop > plain.stop) then return asTactics pos tactics .none
