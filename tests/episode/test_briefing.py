@@ -43,13 +43,15 @@ def test_the_search_command_ranks_by_the_query(cases_dir, card_id):
     )
 
 
-def test_a_blueprint_card_is_offered_only_lower_cards(blueprint_dir):
+def test_a_blueprint_card_is_offered_only_lower_cards_that_are_proved(blueprint_dir):
     kit = Kit.open(blueprint_dir)
     uid = next(
         c["uid"] for c in support.table(blueprint_dir, "cards.json.gz") if c["name"] == "Tally.add_comm"
     )
     for task in (f"card/{uid}", "current/Tally_add_comm"):
         assert sorted(names(kit, task, "add")) == ["Tally.succ_add", "Tally.zero_add"]
+    kit.part(task).unproved = frozenset(["Tally_succ_add"])
+    assert names(kit, task, "add") == ["Tally.zero_add"]
 
 
 def test_unproved_cards_are_named_as_such_and_never_offered(changed, card_id):

@@ -89,8 +89,9 @@ def unproved(kit: Kit, homes: list[str]) -> list[Statement]:
 
 
 def of_blueprint(kit: Kit, task_id: str) -> list[Statement]:
-    """The cards in scope that are lower than some card that counts."""
+    """The proved cards in scope that are lower than some card that counts."""
     scope = kit.scope(task_id)
     top = max((scope.heights[slug] for slug in scope.counted), default=0)
-    stubs = {card_module(s): kit.blueprint.stub(card_module(s)) for s, h in scope.heights.items() if h < top}
+    lower = (slug for slug, height in scope.heights.items() if height < top and slug not in kit.unproved)
+    stubs = {name: kit.blueprint.stub(name) for name in map(card_module, lower)}
     return [Statement(stub.uid, stub.name, name, stub.signature) for name, stub in stubs.items()]
