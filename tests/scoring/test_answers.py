@@ -129,7 +129,7 @@ def test_a_blueprint_takes_the_same_forms(blueprint_dir, name, text, reason):
     [card] = grade_proof(open_kit(blueprint_dir), f"card/{uid}", text)["cards"]
     assert card.get("reason") == reason, card
     if reason == "hygiene":
-        assert ", line 4: " in card["detail"]
+        assert card["detail"].startswith("line 4: ")
         assert [(m["line"], m["column"]) for m in card["messages"] if "⊢" in m["text"]] == [(4, 2)]
 
 
