@@ -1,5 +1,6 @@
 """A Lean parent in its sandbox. It forks one child for each job, and the child ends with that job."""
 
+import ctypes
 import json
 import os
 import selectors
@@ -13,7 +14,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from fluidlean.core.errors import Fault
 from fluidlean.core.machine import MB
@@ -24,6 +25,7 @@ from fluidlean.grader.watch import Limits, Watch
 
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 REPLY = struct.Struct("ii")
+LIBC, MFD_CLOEXEC = ctypes.CDLL(None, use_errno=True), 1
 
 
 class Killed(Fault):
@@ -50,6 +52,13 @@ class Runtime:
 def _starter(pid: int) -> ThreadPoolExecutor:
     """A parent is killed when the thread that started it ends, so one lasting thread starts them all."""
     return ThreadPoolExecutor(1)
+
+
+def _memory_file() -> BinaryIO:
+    """conda-forge's Python, which an image has, lacks `os.memfd_create`."""
+    if (descriptor := LIBC.memfd_create(b"job", MFD_CLOEXEC)) < 0:
+        raise Fault(f"Cannot make a file in memory: {os.strerror(ctypes.get_errno())}.")
+    return os.fdopen(descriptor, "r+b")
 
 
 class Parent:
@@ -123,7 +132,7 @@ class Parent:
         )
         watch = Watch(limits)
         with ExitStack() as stack:
-            asked, carried = (stack.enter_context(open(os.memfd_create(command), "r+b")) for _ in range(2))  # noqa: PTH123, SIM115
+            asked, carried = (stack.enter_context(_memory_file()) for _ in range(2))
             for file, content in ((asked, "".join(lines).encode()), (carried, data)):
                 file.write(content)
                 file.flush()
