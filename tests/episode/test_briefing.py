@@ -65,7 +65,7 @@ def test_unproved_cards_are_named_as_such_and_never_offered(changed, card_id):
     assert f"{UNPROVED} `Flow.early`." in below and UNPROVED not in above
     assert "Flow.early" not in names(kit, card_id["Flow.main"], "early step")
     brief = scope(kit, kit.task("Flow.Solution"))
-    assert f"{UNPROVED}\n\n- `Flow.early`, in `Flow.Basic`" in brief
+    assert f"{UNPROVED}\n\n- `Flow.early`, in `Flow.Game`" in brief
     assert all("`set_option` may set only `maxHeartbeats`" in text for text in (brief, imported))
 
 
