@@ -1,4 +1,4 @@
-"""Properties of the graphs, the split, the tasks and the schedule, on generated corpora."""
+"""Properties of the graphs, the split and the tasks, on generated corpora."""
 
 import networkx as nx
 import pandas as pd
@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from fluidlean.core.errors import InputError
 from fluidlean.pipeline import config
 from fluidlean.protocols import graph
-from fluidlean.protocols.modules import schedule, split
+from fluidlean.protocols.modules import split
 from fluidlean.protocols.modules.given import fewest
-from fluidlean.protocols.modules.project import Module
+from fluidlean.protocols.modules.project import Module, Project
 from fluidlean.protocols.modules.tasks import tasks
 
 DEFAULTS = config.resolve({"protocol": "blueprint"})
@@ -95,30 +95,11 @@ def test_the_tiers_meet_at_their_bounds():
     ]
 
 
-@given(dags(), st.integers(1, 5), st.data())
-def test_each_stale_module_is_in_one_job_after_its_imports(imports, per_job, data):
-    sizes = st.sampled_from([100, 5000, 900_000])
-    modules = {
-        name: Module(name, "L", True, "", "", data.draw(sizes), used, []) for name, used in imports.items()
-    }
-    stale = data.draw(st.sets(st.sampled_from(list(imports))))
-    jobs = schedule.jobs(modules, stale, imports, DEFAULTS["jobs"] | {"modules_per_job": per_job})
-    homes = {
-        kind: [
-            (module, name) for name, job in jobs.items() if name.startswith(kind) for module in job.modules
-        ]
-        for kind in ("stub", "regrade")
-    }
-    assert sorted(module for module, _ in homes["stub"]) == sorted(stale)
-    assert sorted(module for module, _ in homes["regrade"]) == sorted(imports)
-    assert nx.is_directed_acyclic_graph(nx.DiGraph({name: job.after for name, job in jobs.items()}))
-    stubbed_by = dict(homes["stub"])
-    for module, name in homes["stub"]:
-        assert all(stubbed_by[each] in [name, *jobs[name].after] for each in imports[module] if each in stale)
-    for module, name in homes["regrade"]:
-        assert module not in stale or stubbed_by[module] in jobs[name].after
-        assert modules[module].size < 900_000 or (jobs[name].modules, jobs[name].threads) == ([module], 8)
-    assert all(jobs[earlier].priority > job.priority for job in jobs.values() for earlier in job.after)
+@given(dags())
+def test_importers_are_the_ancestors(imports):
+    modules = {name: Module(name, "L", True, "", "", 0, used, []) for name, used in imports.items()}
+    project, edges = Project(modules, {}, None), nx.DiGraph(imports)
+    assert all(project.importers(name) == nx.ancestors(edges, name) for name in imports)
 
 
 @given(st.sets(st.integers(0, 63), min_size=1, max_size=4))
