@@ -18,6 +18,8 @@ for form, needs in FORMATS.items():
             hashes(form),
         params:
             key=key("exports", "leaks", "serve"),
+            # A command is made when its job runs, by which time the loop has ended.
+            form=form,
         resources:
             mem_mb=memory(1),
         log:
@@ -25,7 +27,7 @@ for form, needs in FORMATS.items():
         benchmark:
             f"build/benchmarks/{form}.tsv"
         shell:
-            stage(f"release.exports.{form}:write", also=[f"build/exports/{form}"])
+            stage("release.exports.{params.form}:write", also=["build/exports/{params.form}"])
 
 
 rule exports:
