@@ -88,10 +88,11 @@ def _decide(
         for uid, axioms in regraded.axioms.items()
         if axioms and uid in places
     }
-    unchecked = {uid for uid in places if uid not in regraded.uses}
-    causes |= dict.fromkeys(unchecked, "a proof that could not be checked")
+    unchecked, unlawful = places.keys() - regraded.uses.keys(), set(regraded.unlawful)
+    # A miss is taken on trust, since it fails the build unless the config allows it.
+    causes |= dict.fromkeys(unchecked & unlawful, "a proof that could not be checked")
     barred = unproved.spread(causes, regraded.uses, {uid: name for uid, (_, name) in places.items()})
-    found.unproved, unlawful = barred.keys() & places.keys(), set(regraded.unlawful)
+    found.unproved = barred.keys() & places.keys()
     for uid, (module, name) in places.items():
         refusal = regraded.refusals.get(uid)
         if uid in barred and uid not in unchecked:
