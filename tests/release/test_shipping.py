@@ -18,13 +18,14 @@ import zstandard
 import support
 from containers import Container
 from fluidlean.core.build import Build
-from fluidlean.core.errors import InputError
+from fluidlean.core.errors import FluidLeanError, InputError
 from fluidlean.grader.kit import Kit
+from fluidlean.pipeline import config as configs
 from fluidlean.protocols.modules import records
-from fluidlean.release import leaks
+from fluidlean.release import leaks, papers
 from fluidlean.release.exports import parquet
 from fluidlean.release.exports.harbor import folder_name
-from fluidlean.release.images import system
+from fluidlean.release.images import assemble, system
 from fluidlean.release.images.base import base_of
 from fluidlean.release.oci.archive import write_archive
 from fluidlean.release.oci.entries import Entry
@@ -237,8 +238,12 @@ def test_leaks_planted_in_an_image_stop_it(shipped, copied):
         Entry("old.txt", gold(shipped, "Gas.Cell").encode()),
     ]
     write_archive(base, "base", system.machine()[0], {}, [write_layer("base", planted, copied / "store")])
-    done = support.build(copied, config(images={"base": "oci-archive:base.tar"}), "images", check=False)
-    assert done.returncode and "The leak gate stopped the release" in done.stderr
+    # A build would first repair the kit, so the two stages are run by hand.
+    settings = configs.resolve(config(images={"base": "oci-archive:base.tar"}))
+    build = Build(copied, settings, copied, copied)
+    papers.write(build)
+    with pytest.raises(FluidLeanError, match="The leak gate stopped the release"):
+        assemble.write(build)
     assert not list((copied / "build" / "images").glob("*"))
     assert {leak["file"]: leak["kind"] for leak in support.result(copied, "leaks_images.json")["leaks"]} == {
         "image/papers/gas.txt": "proof_text",
