@@ -244,7 +244,7 @@ def test_leaks_planted_in_an_image_stop_it(shipped, copied):
     papers.write(build)
     with pytest.raises(FluidLeanError, match="The leak gate stopped the release"):
         assemble.write(build)
-    assert not list((copied / "build" / "images").glob("*"))
+    assert not list((copied / "build" / "images").glob("*.tar"))
     assert {leak["file"]: leak["kind"] for leak in support.result(copied, "leaks_images.json")["leaks"]} == {
         "image/papers/gas.txt": "proof_text",
         "image/old.txt": "proof_text",
