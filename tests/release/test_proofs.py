@@ -16,7 +16,7 @@ from fluidlean.core.errors import InputError
 from fluidlean.core.locks import lock
 from fluidlean.protocols.modules import proofs as originals
 from fluidlean.release.exports import proofs
-from synthetic import card
+from synthetic import card, stage
 
 # Read when the library is imported. Otherwise `datasets` reports each load to the Hub.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -92,6 +92,11 @@ def test_an_answer_of_several_lines_keeps_the_columns_that_its_proof_had(opening
     proof = f"{opening} {rest}\n  a"
     answer = originals.as_answer(proof, column)
     assert answer.split() == proof.split() and letters(answer) == letters(" " * column + proof)
+
+
+def test_no_proof_is_written_unless_the_config_asks(tmp_path):
+    with pytest.raises(InputError, match="only if exports.formats lists proofs"):
+        proofs.write(stage(tmp_path, [card("A.One", "fine")]))
 
 
 def test_it_holds_the_train_proofs_and_none_that_answers_a_test_card(taught):

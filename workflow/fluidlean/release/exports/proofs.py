@@ -78,6 +78,8 @@ def _searched(folder: Path) -> Iterator[File]:
 
 
 def write(build: Build) -> None:
+    if NAME not in build.settings["exports"]["formats"]:
+        raise InputError("Original proofs are exported only if exports.formats lists proofs.")
     dataset, credit = Dataset(build.data), Credit.of(build)
     cards, names = repeats.statements(dataset.cards()), {card.uid: card.name for card in dataset.cards()}
     secret = withheld(cards)
