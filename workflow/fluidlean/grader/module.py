@@ -41,13 +41,13 @@ def imports_of(kit: Kit, header: Header) -> Imports:
 
 
 @lru_cache(maxsize=256)
-def stub_scene(kit: Kit, pristine: Pristine, sandbox: bool) -> Scene:
+def _setting(kit: Kit, pristine: Pristine) -> Setting:
     stub = pristine.stub.encode()
     cards = [
         PristineCard(card.name, card.written or card.name, card.axiom, stub[slice(*card.command)].decode())
         for card in pristine.cards
     ]
-    setting = Setting(
+    return Setting(
         module=Name(pristine.name),
         file=f"./{module_file(pristine.name)}",
         stub=pristine.stub,
@@ -58,7 +58,11 @@ def stub_scene(kit: Kit, pristine: Pristine, sandbox: bool) -> Scene:
         settable=kit.settings.get("settable", []),
         max_depth=kit.limits.depth,
     )
-    return Scene(kit.runtime(sandbox), imports_of(kit, Header(pristine.is_module, pristine.header)), setting)
+
+
+def stub_scene(kit: Kit, pristine: Pristine, sandbox: bool) -> Scene:
+    imports = imports_of(kit, Header(pristine.is_module, pristine.header))
+    return Scene(kit.runtime(sandbox), imports, _setting(kit, pristine))
 
 
 def judge_scene(compiled: Scene) -> Scene:
