@@ -34,7 +34,7 @@ globs = ["Paper.+"]
 [[lean_lib]]
 name = "Paper.Core"
 srcDir = "src"
-globs = ["Paper.Core.+"]
+globs = ["Paper.Core.*"]
 leanOptions = { autoImplicit = false }
 
 [[lean_lib]]
@@ -49,6 +49,7 @@ FILES = {
     "the paper/notes.txt": "abc",
     "the paper/Drafts.lean": "theorem draft : False := nonsense\n",
     "the paper/src/Paper/Core/Basic.lean": "import Tools\ntheorem core (n : Nat) : n ≤ triple n := by unfold triple; omega\n",
+    "the paper/src/Paper/Core.lean": "import Paper.Core.Basic\n",
     "the paper/src/Paper/Old/Used.lean": "theorem old : 1 ≤ 2 := by decide\n",
     "the paper/src/Paper/Old/Unused.lean": "theorem broken : False := nonsense\n",
     "the paper/src/Paper/Main.lean": """import Paper.Core.Basic
@@ -77,6 +78,7 @@ def built(shared):
 def test_the_later_library_has_a_module_and_an_excluded_one_keeps_its_proofs(built):
     modules = {module["name"]: module for module in table(built, "modules.json.gz")}
     assert {name: (module["library"], len(module["cards"])) for name, module in modules.items()} == {
+        "Paper.Core": ("Paper.Core", 0),
         "Paper.Core.Basic": ("Paper.Core", 1),
         "Paper.Main": ("every-thing", 1),
         "Paper.Old.Used": ("every-thing", 0),
