@@ -12,7 +12,9 @@ rule stubs:
     input:
         hashes("project"),
         hashes("toolchain"),
-        ancient([hashes("ladder_fixed"), hashes("names")]),
+        # Not `ancient`: when such an input is to be made again, Snakemake overlooks the job's other changes.
+        hashes("ladder_fixed"),
+        hashes("names"),
         code("protocols", "toolchain", *GRADER),
         whole("stubs", AGAIN),
     output:
