@@ -38,7 +38,8 @@ def next_commit(folder):
 
 
 def started(folder):
-    words = command(*build_arguments(folder, CHAIN_CONFIG))
+    """With SIGINT ignored, as in the background of a script."""
+    words = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command(*build_arguments(folder, CHAIN_CONFIG))]
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True)
 
 

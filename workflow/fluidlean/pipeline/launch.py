@@ -119,6 +119,8 @@ def build(root: Path, choice: str, targets: Sequence[str], cores: int | None, ex
         tally.clear(root)
         log.parent.mkdir(exist_ok=True)
         environment[locks.HELD] = "1"
+        # A script's `&` has it ignored, and the jobs would inherit that and outlast `_interrupt`.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         with (
             log.open("wb") as errors,
             subprocess.Popen(command, env=environment, stderr=errors, pass_fds=[held.fileno()]) as process,
