@@ -365,6 +365,7 @@ def test_a_blueprint_ships_an_image_for_each_corpus(blueprint_dir, public, tmp_p
     agent = f"echo {shlex.quote(solution)} > P2M/Sol/S_swap_cancel.lean && lake build P2M.Sol.S_swap_cancel"
     result = harbor_trial(folder, "legacy/swap_cancel", unpack(folder, "fluidlean-legacy", public), agent)
     assert result["rewards"] == {"reward": 0.5}
-    assert len(result["tasks"]) == len(support.table(folder, "tasks.json"))
+    ids = {task["id"] for task in support.table(folder, "tasks.json")}
+    assert {task["metadata"]["id"] for task in result["tasks"]} == ids
     for task in result["tasks"]:
         assert task["places"] == 2 * [[references[task["metadata"]["id"].split("/")[0]], "no-network"]]
