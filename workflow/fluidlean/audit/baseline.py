@@ -14,7 +14,6 @@ from msgspec import Struct
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import key_of, write_json
-from fluidlean.grader import tool
 from fluidlean.grader.kit import CARD_TASK, Kit
 from fluidlean.scoring.grade import grade_proof, verdict_key
 
@@ -146,7 +145,6 @@ def run(build: Build, shard: str, threads: str) -> None:
                 found.cards[uid] = {tactic: kept[module].cards[uid][tactic] for tactic in tactics}
     finally:
         pool.shutdown(cancel_futures=True)
-        tool.close()  # Until they end, the graders' CPU is not counted as this job's.
     write_json(_shard_path(build, int(shard)), msgspec.to_builtins(found))
 
 

@@ -29,19 +29,13 @@ class Statement:
     twins: tuple[str, ...] = ()
 
 
-@lru_cache(maxsize=256)
-def module(kit: Kit, name: str) -> Pristine:
-    """An export asks for the same few modules for card after card."""
-    return kit.module(name)
-
-
 def mentions(pristine: Pristine, name: str) -> tuple[Constant, ...]:
     return tuple((home, each) for home, each in pristine.constants.get(name, {}).get("mentions", ()))
 
 
 def statements(kit: Kit, name: str) -> Iterator[Statement]:
     """A module's cards, the unproved ones too."""
-    pristine = module(kit, name)
+    pristine = kit.module(name)
     stub = pristine.stub.encode()
     for card in pristine.cards:
         facts = pristine.constants.get(card.name, {})
@@ -58,7 +52,7 @@ def _marked_private(stub: bytes, card: Card) -> bool:
 
 @lru_cache(maxsize=4096)
 def _header(kit: Kit, name: str) -> tuple[bool, list[list[str]]]:
-    pristine = module(kit, name)
+    pristine = kit.module(name)
     return pristine.is_module, [line.split() for line in pristine.header]
 
 

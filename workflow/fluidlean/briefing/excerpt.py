@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 
 from fluidlean.briefing import citable
-from fluidlean.briefing.citable import Constant, Statement, module
+from fluidlean.briefing.citable import Constant, Statement
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import Card, Pristine
 
@@ -39,7 +39,7 @@ def excerpt(kit: Kit, home: str, card: Card) -> Excerpt:
     under = list(islice(_under(kit, (home, card.name)), MOST_DEFINITIONS))
     goal = next(each for each in citable.statements(kit, home) if each.uid == card.uid)
     above, imported = ranking.for_card(kit, goal, under)
-    own = _own_module(module(kit, home), card, above)
+    own = _own_module(kit.module(home), card, above)
     outside = [constant for constant in under if constant[0] != home]
     named = _definitions(kit, [each for each in outside if each in goal.mentions], IMPORTED_BUDGET)
     first = _definitions(kit, outside, int(IMPORTED_BUDGET * DEFINITIONS_FIRST))
@@ -84,13 +84,13 @@ def _theorems(ranked: Iterable[Statement], room: int) -> str:
 
 @lru_cache(maxsize=256)
 def _lines(kit: Kit, name: str) -> list[str]:
-    return module(kit, name).stub.split("\n")
+    return kit.module(name).stub.split("\n")
 
 
 def _definitions(kit: Kit, nearest_first: list[Constant], room: int) -> str:
     shown: dict[str, dict[int, str]] = defaultdict(dict)
     for name, constant in nearest_first:
-        if not (span := module(kit, name).constants.get(constant, {}).get("lines")):
+        if not (span := kit.module(name).constants.get(constant, {}).get("lines")):
             continue
         fresh = {n: _lines(kit, name)[n - 1] for n in range(span[0], span[1] + 1) if n not in shown[name]}
         if span[0] in fresh:
@@ -105,7 +105,7 @@ def _under(kit: Kit, top: Constant) -> Iterator[Constant]:
     seen, pending = {top}, deque([top])
     while pending:
         home, name = pending.popleft()
-        for constant in sorted(set(citable.mentions(module(kit, home), name)) - seen):
+        for constant in sorted(set(citable.mentions(kit.module(home), name)) - seen):
             seen.add(constant)
             pending.append(constant)
             yield constant

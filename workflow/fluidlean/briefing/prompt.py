@@ -58,7 +58,7 @@ def card_prompt(kit: Kit, uid: str) -> str:
     if kit.protocol == "blueprint":
         kit = kit.part(CARD_TASK + uid)
         return brief.prompt(kit, kit.scope(CARD_TASK + uid))
-    pristine = citable.module(kit, kit.task(CARD_TASK + uid).modules[0])
+    pristine = kit.module(kit.task(CARD_TASK + uid).modules[0])
     card = next(card for card in pristine.cards if card.uid == uid)
     shown = excerpt(kit, pristine.name, card)
     parts = [

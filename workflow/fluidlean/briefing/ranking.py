@@ -123,7 +123,7 @@ def for_query(kit: Kit, task_id: str, query: str) -> Iterator[Statement]:
         task, index = kit.task(task_id), _index_of(kit)
         among, imported = np.zeros(len(index.statements), dtype=bool), dict[str, int]()
         for name in task.modules:
-            if places := [c.command[0] for c in citable.module(kit, name).cards if c.uid in task.uids]:
+            if places := [c.command[0] for c in kit.module(name).cards if c.uid in task.uids]:
                 among |= index.above(name, max(places))
                 imported |= citable.visible(kit, name)
         among |= index.distances(imported) > 0

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from fluidlean.core.records import decode
 from fluidlean.grader import tool
-from fluidlean.grader.attempts import read_header
 from fluidlean.grader.blueprint.corpus import card_module, solution_module, solution_name
-from fluidlean.grader.blueprint.examine import scene_of
+from fluidlean.grader.blueprint.examine import scene_of, stub_header
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.module import stub_scene
 from fluidlean.grader.pristine import Card, Pristine
@@ -26,7 +24,6 @@ _BARE = re.compile(rb"\s*(?::=|by(?=\s))")
 _NOT_BARE = re.compile(
     rb"```|~~~|</|theorem|lemma|example|\n(?![ \n|]|\Z|termination_by|decreasing_by|where)"
 )
-_header = lru_cache(maxsize=256)(read_header)
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,9 @@ class Slot:
     @classmethod
     def in_blueprint(cls, kit: Kit, slug: str, sandbox: bool) -> "Slot":
         stub, runtime = kit.blueprint.stub(card_module(slug)), kit.runtime(sandbox)
-        scene = scene_of(kit, runtime, solution_module(slug), _header(runtime, kit.limits, stub.text).header)
+        scene = scene_of(
+            kit, runtime, solution_module(slug), stub_header(runtime, kit.limits, stub.text).header
+        )
         text, names = stub.text.encode(), [Name("solution"), Name(solution_name(slug))]
         return cls(text, (stub.span[0], stub.span[1]), len(text), kit.limits, scene, False, names)
 

@@ -85,9 +85,6 @@ class Corpus:
     def uid(self, slug: str) -> str:
         return str(self._index["cards"][slug])
 
-    def has(self, module: str) -> bool:
-        return module in self._graph["below"]
-
     def stub(self, module: str) -> Stub:
         return Stub(**self._read(f"modules/{module}.json"))
 

@@ -39,7 +39,7 @@ from fluidlean.grader.verdict import FileRefused, Refusal
 
 # `map`, or a pool's.
 Map = Callable[[Callable[[str], Any], Iterable[str]], Iterable[Any]]
-_stub_header = lru_cache(maxsize=256)(read_header)
+stub_header = lru_cache(maxsize=256)(read_header)
 
 
 @dataclass(frozen=True)
@@ -181,7 +181,7 @@ class Examiner:
 
     def _judge_scene(self, card: str, names: list[str]) -> Scene:
         """All that the card and the agent's modules import, but for the agent's own."""
-        wanted = _stub_header(self._runtime, self._kit.limits, self._kit.blueprint.stub(card).text).modules
+        wanted = stub_header(self._runtime, self._kit.limits, self._kit.blueprint.stub(card).text).modules
         last = self._tree.modules[names[-1]]
         if (
             len(names) == 1
