@@ -68,7 +68,9 @@ private def Site.opensAsProof (site : Site) (pos : Nat) : Bool :=
 private def Site.bracketed (site : Site) (pos : Nat) (tactics : Tactics) : Splices :=
   let place := stopOf site.card.proof
   let (last, stop) := if site.fills tactics.toReading then (tactics.last, tactics.stop) else (site.size, site.size)
-  write place place "(" ++ site.quote place pos last tactics.column ++ write place place ")" ++
+  let within (before : String) (column : Nat) (after : String) :=
+    write place place (before ++ "(") ++ site.quote place pos last column ++ write place place (")" ++ after)
+  tactics.rival.elim #[] (within "first\n | " · " <;> fail\n | ") ++ within "" tactics.column "" ++
     if last < stop then site.quote place last stop else #[]
 
 /-- A proof alone, to put after the stub's placeholder: from `:=` on, a term, or tactics. -/

@@ -97,6 +97,8 @@ def afterProof : Parser.Parser := Parser.Termination.suffix >> Parser.optional P
 structure Tactics extends Reading where
   column : Nat
   last : Nat
+  /-- Another column for the first tactic, in which the text parses too and may mean something else. -/
+  rival : Option Nat := none
 
 private def Text.tacticsAt (text : Text) (pos column : Nat) : Tactics :=
   let moved := { text with file := input ("".pushn ' ' column ++ slice text.source pos text.size) }
@@ -113,6 +115,10 @@ def Text.tactics (text : Text) (pos : Nat) : Tactics :=
   let moved := text.tacticsAt pos indent
   let isEmptyBlock (node : Syntax) := node.isOfKind ``Parser.Tactic.tacticSeq1Indented && node.getPos?.isNone
   let isBetter := text.fills moved.toReading || (!text.fills asWritten.toReading && moved.stop > asWritten.stop)
-  if isBetter && (moved.stx.find? isEmptyBlock).isNone then moved else asWritten
+  if !isBetter || (moved.stx.find? isEmptyBlock).isSome then asWritten
+  else if !text.fills asWritten.toReading || asWritten.last != moved.last then moved
+  -- A proof starts with one goal, so nothing follows its first bullet.
+  else if (tokensOf asWritten.stx)[0]?.any ["·", "."].contains then asWritten
+  else { moved with rival := asWritten.column }
 
 end Tool.Answer
