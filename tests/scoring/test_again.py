@@ -23,6 +23,8 @@ ODD = [
     "aid n\nwhere @[simp] aid (n : Nat) : n ≤ triple n := by unfold triple; omega",
     "by simp [triple] /-",
     "sorryAx _ false",
+    "by\n  let rec aid (n : Nat) : n ≤ triple n := by unfold triple; omega\n  exact aid n",
+    "by first | exact second._proof_1 | simp [triple]; omega",
 ]
 
 

@@ -159,6 +159,7 @@ def grade_module(
     except FileRefused as refused:
         verdict = refuse_all(pristine, refused.refusal)
     if compiled:
-        verdict.failures, verdict.theorems = compiled.report.failures, compiled.report.theorems
+        report = compiled.report
+        verdict.failures, verdict.theorems, verdict.tied = report.failures, report.theorems, report.tied
         verdict.repeatable &= compiled.repeatable
     return verdict

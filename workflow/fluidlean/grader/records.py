@@ -165,10 +165,14 @@ class Theorem:
 
 @dataclass(frozen=True)
 class Report:
-    """The compile's claims. `kept` are the stub's constants that it left out: nothing new uses them."""
+    """The compile's claims. `kept` are the stub's constants that it left out: nothing new uses them.
+
+    The rest of the file may depend on more of a `tied` card than its statement.
+    """
 
     failures: list[Failure]
     theorems: list[Theorem]
+    tied: list[str]
     kept: list[str]
     observed: list[str]
 

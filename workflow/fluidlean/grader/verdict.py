@@ -58,6 +58,7 @@ class ModuleVerdict:
     # What the compile said, for feedback.
     failures: list[Failure] = field(default_factory=list)
     theorems: list[Theorem] = field(default_factory=list)
+    tied: list[str] = field(default_factory=list)
     repeatable: bool = True
 
 

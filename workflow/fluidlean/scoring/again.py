@@ -2,10 +2,9 @@
 
 A card may cite those above it, proved or not, so its verdict does not depend on their proofs. The edited
 proofs are therefore graded among placeholders, and every other card keeps the verdict that the judge gave
-it. On any doubt, the whole file is graded.
+it. So nothing here can credit a card that the grader has not. On any doubt, the whole file is graded.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -18,12 +17,6 @@ from fluidlean.scoring.places import Copy, Places
 
 Span = tuple[int, int]
 Run = Callable[..., ModuleVerdict]
-
-# Proofs that give later commands more than their statements: a local definition, or the tag of `:= rfl`.
-_MAY_DEFINE = re.compile(rb"(?<![\w.])(?:where|rec)\b")
-_MAY_BE_RFL = re.compile(rb"\A:=(?!\s*by\b).*\brfl\Z", re.DOTALL)
-# The names that Lean makes up inside a proof.
-_NAMES_A_PART = re.compile(rb"\.(?:_|match_\d|proof_\d)")
 
 
 @dataclass(frozen=True)
@@ -93,11 +86,6 @@ def _match(before: _Graded, text: bytes) -> list[Span] | None:
     return [*spans, (at, len(text) - len(last))] if at < len(text) - len(last) else None
 
 
-def _gives_more(proof: bytes, command: bytes) -> bool:
-    """The stub has tagged the cards whose originals are `:= rfl`."""
-    return bool(_MAY_DEFINE.search(proof) or (_MAY_BE_RFL.match(proof) and b"@[defeq" not in command))
-
-
 def _blanked(text: bytes, placeholders: Mapping[Span, bytes], end: int) -> Places:
     seen, copies, done = bytearray(), [], 0
     for (start, stop), placeholder in [*placeholders.items(), ((end, end), b"\n")]:
@@ -110,19 +98,14 @@ def _blanked(text: bytes, placeholders: Mapping[Span, bytes], end: int) -> Place
 def _edited(
     pristine: Pristine, before: _Graded, text: bytes, run: Run, unproved: Collection[str]
 ) -> _Graded | None:
-    if not (spans := _match(before, text)) or _NAMES_A_PART.search(text) or _NAMES_A_PART.search(before.text):
+    if not (spans := _match(before, text)):
         return None
-    stub, sharing = pristine.stub.encode(), Counter(card.command for card in pristine.cards)
+    stub, tied = pristine.stub.encode(), set(before.verdict.tied)
     edited: dict[Card, Span] = {}
     placeholders: dict[Span, bytes] = {}
     for card, old, new in zip(pristine.cards, before.spans, spans, strict=True):
-        proofs = {before.text[slice(*old)], text[slice(*new)]}
-        apart = (
-            sharing[card.command] == 1
-            and card.uid not in unproved
-            and not any(_gives_more(proof, stub[slice(*card.command)]) for proof in proofs)
-        )
-        if len(proofs) > 1:
+        apart = card.name not in tied and card.uid not in unproved
+        if before.text[slice(*old)] != text[slice(*new)]:
             if not apart:
                 return None
             edited[card] = new
@@ -131,15 +114,14 @@ def _edited(
     if not edited:
         return None
     last, (_, end) = [*edited.items()][-1]
-    if b"mutual" in stub[slice(*last.command)] or text.count(b"mutual") != stub.count(b"mutual"):
-        return None
     places = _blanked(text, {span: each for span, each in placeholders.items() if span[1] < end}, end)
     fresh = run(places.seen.decode(), last=last)
     found = [(places.offset(start), places.offset(stop)) for start, stop in _spans([*edited], fresh) or ()]
     for card, span in edited.items():
         if text[slice(*span)] == stub[slice(*card.span)]:
             fresh.refusals[card.uid] = UNTOUCHED
-    if found != [*edited.values()] or not _is_plain([*edited], fresh):
+    newly_tied = any(card.name in fresh.tied for card in edited)
+    if newly_tied or found != [*edited.values()] or not _is_plain([*edited], fresh):
         return None
     return _Graded(text, _merged(pristine, before, fresh, places, spans, [*edited]), spans)
 
@@ -158,7 +140,7 @@ def _merged(
     shifted = Places(
         before.text, places.sent, [Copy(at, origin, stop - at) for (at, origin), (stop, _) in bounds]
     )
-    names, merged = {card.name for card in edited}, ModuleVerdict({})
+    names, merged = {card.name for card in edited}, ModuleVerdict({}, tied=before.verdict.tied)
     for verdict, moved, wanted in ((before.verdict, shifted, False), (fresh, places, True)):
         causes = [failure.messages[0] for failure in verdict.failures]
         for card in pristine.cards:

@@ -77,6 +77,17 @@ def CardSyntax.isPlaceholder (card : CardSyntax) (axiomName : String) : Bool :=
 /-- Lean tags a theorem `@[defeq]` when its proof is exactly this. -/
 def CardSyntax.isRfl (card : CardSyntax) : Bool := tokensOf card.proof == #[":=", "rfl"]
 
+/-- Whether the proof declares a helper, or tags the card as its modifiers do not. -/
+def CardSyntax.givesMore (card : CardSyntax) : Bool :=
+  (card.proof.find? (·.isOfKind ``Parser.Term.letRecDecl)).isSome || (card.isRfl && !(tokensOf card.modifiers).contains "defeq")
+
+/-- Whether the name may be one that Lean makes up inside a proof, such as `foo._proof_1`. -/
+def isMadeUp : Name → Bool
+  | .str parent part =>
+    let isInternal := (Name.mkSimple part).isInternalDetail && !part.startsWith "eq_"
+    (isInternal && (!parent.isAnonymous || part.any Char.isDigit)) || isMadeUp parent
+  | _ => false
+
 def CardSyntax.start (card : CardSyntax) : Nat :=
   (card.modifiers.getPos?.map (·.byteIdx)).getD (startOf card.keyword)
 

@@ -113,6 +113,7 @@ structure Theorem where
 structure Report where
   failures : Array Failure
   theorems : Array Theorem
+  tied : Array String
   kept : Array String
   observed : Array String
   deriving FromJson, ToJson, Inhabited

@@ -146,6 +146,15 @@ private def refuse (cursor : Cursor) (stx : Syntax) (violation : Hygiene.Violati
         return Function.const _ after (← putBack cursor stx messages violation.reason)
   putBack cursor stx messages violation.reason
 
+/-- Notes the cards that give later commands more than their statements. A made-up name may be any card's. -/
+private def noteTies (cursor : Cursor) (stx : Syntax) : M Unit := do
+  let context ← read
+  let cards := context.ownCards cursor stx
+  let shared := cards.size > 1 || (stx.find? (·.isOfKind ``Parser.Command.mutual)).isSome
+  let tied := (cards.filter (shared || ·.1.givesMore)).map (·.2.name)
+  modify fun report => { report with
+    tied := if (stx.find? (isMadeUp ·.getId)).isSome then context.setting.cards.map (·.name) else report.tied ++ tied }
+
 /-- Commands run ahead only while all goes well, so the outcome does not depend on the window. -/
 private partial def commands (cursor : Cursor) (running : List Running) : M Cursor := do
   let context ← read
@@ -159,6 +168,7 @@ private partial def commands (cursor : Cursor) (running : List Running) : M Curs
   step "parse" cursor.pos
   let parsed := parse context.file cursor.state cursor.pos
   let stx := parsed.stx
+  noteTies cursor stx
   let goOn (state : Command.State) := commands { cursor with state, pos := parsed.next } []
   if let some error := parseError? context cursor parsed then return ← drain do
     let stx := if startOf stx == cursor.pos then stx else .missing
