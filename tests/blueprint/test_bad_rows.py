@@ -63,12 +63,13 @@ def built(tmp_path_factory, write_snapshot, build_snapshot):
     exercises = {"exercises": {"c": "exercises.parquet"}}
     strict = build_snapshot(folder, exercises, check=False)
     assert not (folder / "data" / "manifest.json").exists()
-    return folder, strict, build_snapshot(folder, exercises, audit={"max_misses": 3})
+    return folder, strict, build_snapshot(folder, exercises, audit={"max_misses": 1})
 
 
-def test_a_reference_that_breaks_a_rule_is_a_miss(built):
+def test_a_reference_that_fails_is_a_miss_and_one_that_breaks_a_rule_is_not(built):
     _, strict, _ = built
-    assert strict.returncode and "cheat in c/Theorems.Thm_cheat: hygiene" in strict.stderr
+    assert strict.returncode and "wrong in c/Theorems.Thm_wrong: proof_error" in strict.stderr
+    assert "Thm_cheat" not in strict.stderr
 
 
 def test_each_dropped_card_has_its_reason_and_costs_nothing_else(built):

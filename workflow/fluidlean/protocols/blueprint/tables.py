@@ -22,6 +22,8 @@ RULE = (
     "and so is every card of its tree. "
     "A card that is a task by itself is test if its draw (card, its name) is below single_fraction."
 )
+# A reference that is refused for one of these breaks a rule, so it is no miss.
+UNLAWFUL = ("hygiene", "imports", "axiom", "forged_axiom", "self_citation", "later_card", "not_utf8")
 
 
 def _side(found: Survey, module: str, plan: tasks.Plan) -> Side:
@@ -143,7 +145,7 @@ def tables(build: Build) -> Tables:
             card_row(found.uid(module), found.rows[module].name, f"{found.name}/{module}", refusal)
             for found in surveys
             for module, findings in found.findings.items()
-            if findings.refusal or module not in found.unproved
+            if (findings.refusal.reason not in UNLAWFUL if findings.refusal else module not in found.unproved)
             for refusal in [findings.refusal or found.not_alone.get(module)]
         ],
         timings={
