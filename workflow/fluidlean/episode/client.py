@@ -17,7 +17,7 @@ import requests
 
 from fluidlean.core.errors import Fault, InputError
 from fluidlean.episode.serve import DATASET_HEADER, FULL, TOKEN_VARIABLE, TOO_LARGE
-from fluidlean.scoring.batch import NOT_KEPT
+from fluidlean.scoring.batch import kept_of
 from fluidlean.scoring.crew import CLOSED
 
 Row = Mapping[str, Any]
@@ -117,9 +117,7 @@ class RemoteGrader:
     def _score(self, rows: list[Row]) -> list[Verdict]:
         """The rows' other keys stay here, so they need not be JSON."""
         sent = [{k: row[k] for k in _SENT if k in row} if isinstance(row, Mapping) else None for row in rows]
-        kept = [
-            {k: row[k] for k in row if k not in NOT_KEPT} if isinstance(row, Mapping) else {} for row in rows
-        ]
+        kept = [kept_of(row) if isinstance(row, Mapping) else {} for row in rows]
         verdicts = self._post([json.dumps(row, default=_as_json) + "\n" for row in sent])
         return [rest | verdict for rest, verdict in zip(kept, verdicts, strict=True)]
 

@@ -35,6 +35,11 @@ NOT_KEPT = frozenset(
 )
 
 
+def kept_of(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of a row that its verdict repeats."""
+    return {key: value for key, value in row.items() if key not in NOT_KEPT}
+
+
 class Grader:
     """Grades rows of `task` and `answer` or `workspace` on the dataset in `dir`, and keeps Lean warm.
 
@@ -88,7 +93,7 @@ class Grader:
                 row if isinstance(row, InputError) else "A row must be an object with `task` and `answer`."
             )
             return Pending({}, error_text(problem))
-        kept = {key: value for key, value in row.items() if key not in NOT_KEPT}
+        kept = kept_of(row)
         size = sum(len(value) for value in row.values() if isinstance(value, str | bytes))
         try:
             return Pending(kept, self._submit(row.get("task"), row.get("answer"), row.get("workspace")), size)

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from fluidlean.core.errors import InputError
 from fluidlean.core.machine import MB
 from fluidlean.episode.serve import DATASET_HEADER, FULL, TOO_LARGE
-from fluidlean.scoring.batch import NOT_KEPT, Grader
+from fluidlean.scoring.batch import Grader, kept_of
 from fluidlean.scoring.lines import read_rows
 
 # Of one request, and of all that the server holds.
@@ -79,12 +79,7 @@ def _refusal(status: int, detail: str, **headers: str) -> Response:
 
 def _score(grader: Grader, rows: list[Any]) -> str:
     graded = iter(grader.score([row for row in rows if not _names_folder(row)]))
-    verdicts = (
-        {key: row[key] for key in row if key not in NOT_KEPT} | {"error": _NO_FOLDERS}
-        if _names_folder(row)
-        else next(graded)
-        for row in rows
-    )
+    verdicts = (kept_of(row) | {"error": _NO_FOLDERS} if _names_folder(row) else next(graded) for row in rows)
     return "".join(json.dumps(verdict) + "\n" for verdict in verdicts)
 
 
