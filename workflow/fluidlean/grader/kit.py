@@ -7,6 +7,7 @@ from typing import Any
 
 from fluidlean.core.errors import Fault, InputError
 from fluidlean.core.files import read_json, sha256_of
+from fluidlean.core.graphs import reached
 from fluidlean.grader import sandbox
 from fluidlean.grader.blueprint.corpus import Corpus, Scope, solution_module
 from fluidlean.grader.pristine import Pristine
@@ -86,11 +87,7 @@ class Kit:
 
     def closure(self, module: str) -> tuple[list[Name], list[Name]]:
         """All that a module imports: the corpus's modules, and the outside ones that they name."""
-        seen, pending = set[str](), [module]
-        while pending:
-            fresh = set(self.imports.get(pending.pop(), ())) - seen
-            seen |= fresh
-            pending += fresh
+        seen = reached([module], lambda name: self.imports.get(name, ())) - {module}
         return sorted(map(Name, seen & self.imports.keys())), sorted(map(Name, seen - self.imports.keys()))
 
     def _module(self, name: str) -> Pristine:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from fluidlean.core.graphs import reached
+
 AXIOM_PREFIX = "P2MCard"
 CARD_MODULE = "Theorems.Thm_"
 CORPUS_ROOTS = ("Theorems.", "Definitions.")
@@ -90,12 +92,7 @@ class Corpus:
 
     def single(self, slug: str) -> Scope:
         """A card's closure, in which only that card counts."""
-        root = card_module(slug)
-        seen, pending = {root}, [root]
-        while pending:
-            fresh = set(self._graph["below"][pending.pop()]) - seen
-            seen |= fresh
-            pending += fresh
+        seen = reached([card_module(slug)], self._graph["below"].__getitem__)
         heights = self._graph["heights"]
         cards = sorted((heights[module], module) for module in seen if module in heights)
         return Scope(frozenset(seen), {name.removeprefix(CARD_MODULE): h for h, name in cards}, [slug])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
+from fluidlean.core.graphs import reached
 from fluidlean.grader.attempts import read_header
 from fluidlean.grader.blueprint.corpus import AGENT_ROOT, CORPUS_ROOTS, Scope
 from fluidlean.grader.kit import Kit
@@ -40,12 +41,7 @@ class Tree:
 
     def closure(self, names: Iterable[str]) -> list[str]:
         """These modules and the agent's modules below them, each after those that it imports."""
-        seen = set(names)
-        pending = list(seen)
-        while pending:
-            fresh = set(self.modules[pending.pop()].own) - seen
-            seen |= fresh
-            pending += fresh
+        seen = reached(names, lambda name: self.modules[name].own)
         return [name for layer in self.layers for name in layer if name in seen]
 
 
