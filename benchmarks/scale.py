@@ -24,7 +24,7 @@ MODULES, LEVELS, CARDS = 2655, 100, 38_500
 STAGES = (
     "release.tables:draft",
     "release.tables:run",
-    "release.gate:search",
+    "release.leaks:search",
     "release.gate:check",
     "release.report:write",
     "release.gate:run",

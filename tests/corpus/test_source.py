@@ -6,7 +6,7 @@ import yaml
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.pipeline import config
-from fluidlean.toolchain import source
+from fluidlean.toolchain import places, source
 from support import CASES, TOOLCHAIN, commit, fluidlean, lakefile, make_repo
 
 
@@ -59,9 +59,9 @@ def test_a_revision_is_never_an_option(history, tmp_path):
 
 
 def test_credentials_and_local_paths_are_not_published(tmp_path):
-    assert source.public_url("https://me:secret@example.invalid/a/b") == "https://example.invalid/a/b"
-    assert source.public_url("git@example.invalid:a/b") == "git@example.invalid:a/b"
-    assert [source.public_url(url) for url in ("/srv/a", "~/a", "file:///srv/a")] == [None] * 3
+    assert places.public_url("https://me:secret@example.invalid/a/b") == "https://example.invalid/a/b"
+    assert places.public_url("git@example.invalid:a/b") == "git@example.invalid:a/b"
+    assert [places.public_url(url) for url in ("/srv/a", "~/a", "file:///srv/a")] == [None] * 3
 
 
 def test_init_prints_a_config_that_loads(tmp_path):

@@ -22,7 +22,7 @@ rule leaks:
     benchmark:
         "build/benchmarks/leaks.tsv"
     shell:
-        stage("release.gate:search")
+        stage("release.leaks:search")
 
 
 rule check:

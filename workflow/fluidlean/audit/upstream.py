@@ -11,7 +11,7 @@ from fluidlean.grader import tool
 from fluidlean.grader.tool import Runtime
 from fluidlean.protocols.modules import records
 from fluidlean.protocols.modules.project import Project
-from fluidlean.toolchain import source
+from fluidlean.toolchain import places
 from fluidlean.toolchain.dependencies import remove_setups
 from fluidlean.toolchain.toolchain import Toolchain
 
@@ -39,7 +39,7 @@ def run(build: Build, threads: int) -> None:
             "`upstream` compares with a repository's own build, and this config has no repository."
         )
     toolchain, project = Toolchain.load(build), Project.load(build)
-    root, targets = source.project(build), [f"+{module}" for module in project.modules]
+    root, targets = places.project(build), [f"+{module}" for module in project.modules]
     cores = {"LEAN_NUM_THREADS": str(threads)}
     toolchain.lake(root, "build", *targets, doing="build the untouched repository", environment=cores)
     remove_setups(root / ".lake" / "build")

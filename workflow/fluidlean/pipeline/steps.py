@@ -1,9 +1,11 @@
 """The stages that write more than their rules can name."""
 
+from fluidlean.audit import upstream as upstreams
 from fluidlean.core.build import Build, Written
 from fluidlean.core.files import read_json, stored
 from fluidlean.release import gate as gates
 from fluidlean.release import publish
+from fluidlean.toolchain.places import project
 
 
 def gate(build: Build) -> Written:
@@ -15,9 +17,6 @@ def gate(build: Build) -> Written:
 
 
 def upstream(build: Build, threads: int) -> Written:
-    from fluidlean.audit.upstream import run  # It loads GitPython, which the gate spares.
-    from fluidlean.toolchain.source import project
-
-    run(build, threads)
+    upstreams.run(build, threads)
     # Lake would trust one of these that is cut short.
     return Written([project(build) / ".lake" / "build"])

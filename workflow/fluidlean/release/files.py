@@ -13,7 +13,7 @@ from fluidlean.core.build import Build
 from fluidlean.core.files import sha256_of, write_json
 from fluidlean.protocols.dataset import Manifest
 from fluidlean.release.dataset import FORMAT_VERSION, MANIFEST
-from fluidlean.toolchain.source import public_url
+from fluidlean.toolchain.places import public_url
 
 # The settings that may name this machine's paths or sizes. None of them shapes the data.
 LOCAL = ("cache", "jobs", "images", "papers")

@@ -1,23 +1,15 @@
 """The stages that decide whether the staged data may replace data/."""
 
-from contextlib import suppress
-
 from msgspec import to_builtins
 
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import sha256_of, write_json
-from fluidlean.release import checks, leaks
+from fluidlean.release import checks
 from fluidlean.release.dataset import MANIFEST, read
 from fluidlean.release.facts import gather
 from fluidlean.release.publish import publish
 from fluidlean.release.verify import verify
-
-
-def search(build: Build) -> None:
-    """Writes leaks.json. A leak fails the gate and not this stage, so that the report can show it."""
-    with suppress(InputError):
-        leaks.check_data(build)
 
 
 def check(build: Build) -> None:

@@ -4,7 +4,6 @@ import shutil
 import string
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import git
 
@@ -12,27 +11,10 @@ from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import key_of, write_json
 from fluidlean.toolchain import lakefile
+from fluidlean.toolchain.places import BUNDLED, address, public_url, subfolder
 
-BUNDLED = "bundled:"
 # A wrong URL must fail, not ask for a password.
 GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0"}
-
-
-def is_remote(url: str) -> bool:
-    """As git tells them apart: a colon before the first slash."""
-    return ":" in url.split("/")[0] and not url.startswith("file:")
-
-
-def public_url(url: str) -> str | None:
-    """The URL without its credentials. A path of this machine is not published."""
-    parts = urlsplit(url)
-    if parts.scheme in ("http", "https"):
-        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-    return url if is_remote(url) else None
-
-
-def address(build: Build, url: str) -> str:
-    return url if is_remote(url) or url.startswith("file:") else str(build.path(url))
 
 
 def fingerprint(build: Build) -> str:
@@ -79,15 +61,6 @@ def _find(repository: git.Repo, revision: str) -> str | None:
     return None
 
 
-def _folder(clone: Path, subdir: str) -> Path:
-    return (clone / subdir.strip().replace("\\", "/").lstrip("/")).resolve()
-
-
-def project(build: Build) -> Path:
-    """The folder of the Lake project."""
-    return _folder(build.source, build.settings["source"]["subdir"])
-
-
 def projects(clone: Path) -> list[str]:
     """The folders that hold a lakefile, the shallowest first. The root is the empty string."""
     found = {path.parent.relative_to(clone).parts for name in lakefile.NAMES for path in clone.rglob(name)}
@@ -97,7 +70,7 @@ def projects(clone: Path) -> list[str]:
 
 def checked_subdir(clone: Path, subdir: str) -> str:
     """The project's folder as a plain relative path."""
-    folder = _folder(clone, subdir)
+    folder = subfolder(clone, subdir)
     if folder.is_relative_to(clone.resolve()) and any((folder / name).exists() for name in lakefile.NAMES):
         return "/".join(folder.relative_to(clone.resolve()).parts)
     where = f"in {subdir}, which source.subdir names" if subdir else "at its top"

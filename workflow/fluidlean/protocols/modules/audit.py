@@ -15,7 +15,7 @@ from fluidlean.protocols.leaks.originals import Original, Proof
 from fluidlean.protocols.modules import inline, records, regrade
 from fluidlean.protocols.modules.project import Project
 from fluidlean.protocols.modules.trials import trials as trials
-from fluidlean.toolchain.source import BUNDLED, public_url
+from fluidlean.toolchain.places import BUNDLED, public_url
 from fluidlean.toolchain.toolchain import Toolchain
 
 FIXTURE_CODE = (

@@ -12,7 +12,7 @@ from fluidlean.core.build import Build
 from fluidlean.core.files import sha256_of
 from fluidlean.grader.pristine import module_file
 from fluidlean.protocols.modules.project import Module
-from fluidlean.toolchain import source
+from fluidlean.toolchain import places
 
 MISSING = re.compile(r"no such file or directory \(error code: \d+\)\n +file: (.+)", re.IGNORECASE)
 
@@ -48,7 +48,7 @@ def asked_for(build: Build, module: Module, message: str) -> dict[str, DataFile]
     name, clone = os.path.normpath(found[1]), build.source.resolve()
     sources = (clone / module.file).parents[len(module_file(module.name).parts) - 1]
     # A path starts at the module's file or at the working directory, which are one root in a workspace.
-    for path in ((root / name).resolve() for root in (sources, source.project(build))):
+    for path in ((root / name).resolve() for root in (sources, places.project(build))):
         if files := _files_at(clone, path):
             return {
                 os.path.normpath(name / file.relative_to(path)): DataFile(

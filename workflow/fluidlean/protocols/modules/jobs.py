@@ -1,7 +1,6 @@
 """Stubs and re-grades the modules that are out of date, on all the cores of one job."""
 
 from fluidlean.core.build import Build
-from fluidlean.core.files import read_json
 from fluidlean.protocols import pool
 from fluidlean.protocols.modules import records, regrade, schedule
 from fluidlean.protocols.modules.project import Project
@@ -11,18 +10,13 @@ from fluidlean.protocols.tally import Tally
 
 
 def _stub(stubber: Stubber, name: str) -> None:
-    """An edited file is first only parsed. If just its proofs changed, its stub stays."""
-    module = stubber.project.modules[name]
-    keys = {each: read_json(records.pristine_path(stubber.build, each))["key"] for each in module.imports}
-    record = stubber.reusable(module, keys)
-    if not (record and (record.source_key == module.source_key or stubber.refresh(module, record))):
-        try:
-            stubber.stub(name)
-        except Stuck as stuck:
-            # `mend` takes up whatever has no record.
-            for each in stubber.project.importers(name):
-                records.path(stubber.build, each).unlink(missing_ok=True)
-            raise pool.Deferred from stuck
+    try:
+        stubber.stub(name)
+    except Stuck as stuck:
+        # `mend` takes up whatever has no record.
+        for each in stubber.project.importers(name):
+            records.path(stubber.build, each).unlink(missing_ok=True)
+        raise pool.Deferred from stuck
 
 
 def _run(build: Build, project: Project, job: str, steps: schedule.Steps, cores: int) -> None:

@@ -13,12 +13,13 @@ from typing import Any
 from fluidlean.core.build import Build
 from fluidlean.core.errors import InputError
 from fluidlean.core.files import key_of, read_json, write_json
+from fluidlean.core.graphs import reached
 from fluidlean.core.spelling import did_you_mean
 from fluidlean.grader import tool
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
 from fluidlean.grader.submission import decode
 from fluidlean.toolchain import dependencies as deps
-from fluidlean.toolchain import lakefile, source
+from fluidlean.toolchain import lakefile, places
 from fluidlean.toolchain.toolchain import Toolchain
 
 
@@ -65,11 +66,7 @@ class Project:
 
     def closure(self, module: str) -> list[str]:
         """The repository's modules that `module` imports, directly or not, each after its imports."""
-        seen, pending = set[str](), [module]
-        while pending:
-            fresh = set(self.modules[pending.pop()].imports) - seen
-            seen |= fresh
-            pending += fresh
+        seen = reached(self.modules[module].imports, lambda name: self.modules[name].imports)
         return [name for name in self.modules if name in seen]
 
     def importers(self, module: str) -> set[str]:
@@ -194,7 +191,7 @@ def _grading_options(library: lakefile.Library, heartbeats: int) -> dict[str, An
 
 
 def run(build: Build) -> None:
-    toolchain, root = Toolchain.load(build), source.project(build)
+    toolchain, root = Toolchain.load(build), places.project(build)
     libraries = lakefile.libraries(root, lambda: toolchain)
     wanted = [lakefile.plain(name) for name in build.settings["libraries"]]
     for name in wanted:

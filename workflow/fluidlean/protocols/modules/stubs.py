@@ -16,7 +16,6 @@ from fluidlean.core.errors import Fault, InputError
 from fluidlean.core.files import key_of, key_of_files, read_json, sha256_of
 from fluidlean.grader import tool
 from fluidlean.grader.pristine import AXIOM_PREFIX, Card, Pristine, module_file, option_words
-from fluidlean.protocols.leaks.quotes import quoting_comments
 from fluidlean.protocols.modules import datafiles, facts, given, needs, records, sharing
 from fluidlean.protocols.modules.datafiles import DataFile, DataFiles
 from fluidlean.protocols.modules.facts import Facts
@@ -84,7 +83,7 @@ class Stubber:
     def _compiled(self, module: str) -> dict[str, str]:
         return {path.name: sha256_of(path) for path in compiled_files(self.library, module)}
 
-    def reusable(self, module: Module, keys: Mapping[str, str]) -> Record | None:
+    def _reusable(self, module: Module, keys: Mapping[str, str]) -> Record | None:
         """The module's record, unless its files are damaged or something but its own text has outdated it."""
         record = records.intact(self.build, module.name, self.inputs_key(module, keys))
         current = (
@@ -143,7 +142,7 @@ class Stubber:
             card["given"] = (kept or {}).get(card["name"], card["given"])
         return found
 
-    def refresh(self, module: Module, record: Record) -> bool:
+    def _refresh(self, module: Module, record: Record) -> bool:
         """Parses a changed text without compiling it. If only proofs changed, takes them and says so."""
         if self._strips(module) or not record.cards:
             return False
@@ -197,6 +196,8 @@ class Stubber:
 
     def _without_quotes(self, module: Module, found: Facts) -> str | None:
         """The module's text without the comments that the settings remove, if it has any."""
+        from fluidlean.protocols.leaks.quotes import quoting_comments  # It loads numpy.
+
         stub = found.stub.encode()
         proofs = [(card["span"], card["proof"]) for card in found.cards if card["given"] is None]
         bare = module.name in self.bare
@@ -211,7 +212,8 @@ class Stubber:
         """Brings a module's files up to date. Those of its imports must be."""
         module = self.project.modules[name]
         keys = {each: read_json(records.pristine_path(self.build, each))["key"] for each in module.imports}
-        if (record := self.reusable(module, keys)) and record.source_key == module.source_key:
+        record = self._reusable(module, keys)
+        if record and (record.source_key == module.source_key or self._refresh(module, record)):
             return
         records.path(self.build, name).unlink(missing_ok=True)
         started = time.monotonic()

@@ -2,8 +2,6 @@
 
 import re
 
-import networkx as nx
-
 from fluidlean.core.build import Build
 from fluidlean.protocols.modules import records, regrade
 from fluidlean.protocols.modules.needs import Need
@@ -25,6 +23,8 @@ def blocked(build: Build, module: str) -> set[str]:
 
 def candidates(build: Build, project: Project, module: str, uids: set[str]) -> list[Need]:
     """The imported cards that these proofs name, or the definitions below their statements, and so on."""
+    import networkx as nx  # Most builds never come here.
+
     found = {name: records.read(build, name) for name in [*project.closure(module), module]}
     # A word leads to every constant whose name ends in it.
     reach: nx.DiGraph[object] = nx.DiGraph()

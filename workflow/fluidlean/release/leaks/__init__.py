@@ -1,6 +1,9 @@
 """The leak gate: no original proof leaves the build. docs/images.md says what it finds."""
 
+from contextlib import suppress
+
 from fluidlean.core.build import Build
+from fluidlean.core.errors import InputError
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE
 from fluidlean.protocols import audit_of
 from fluidlean.release.leaks.gate import Gate, files_in
@@ -17,3 +20,9 @@ def check_data(build: Build) -> None:
     gate = open_gate(build)
     report = gate.inspect(files_in(build.staged, "data"))
     report.conclude(build.results / "leaks.json", comments=gate.comments)
+
+
+def search(build: Build) -> None:
+    """The stage. A leak fails the gate and not this, so that the report can show it."""
+    with suppress(InputError):
+        check_data(build)
