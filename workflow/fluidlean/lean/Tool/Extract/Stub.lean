@@ -155,7 +155,9 @@ private def append (request : Request) (progress : Progress) (text : String) (ca
     else start file progress.state parsed.stx
   if request.olean.isSome then
     if let some error := (← finish state)[0]? then throw (← Problem.of error).message
-  let isStubbed (found : CardSyntax) := (progress.cards ++ cards).any fun card => card.given.isNone && card.written == toString found.name
+  let isStubbed (found : CardSyntax) :=
+    let written := toString found.name
+    [cards, progress.cards].any (·.any fun card => card.given.isNone && card.written == written)
   return {
     stub, state, cards := progress.cards ++ cards, failures := progress.failures
     ids := progress.ids ++ ids.filterMap fun id =>
