@@ -8,6 +8,7 @@ import pytest
 from pytest_timeout import Settings
 
 import support
+from fluidlean.core import machine
 from fluidlean.toolchain import toolchain
 
 # Every built dataset is in `shared`. The browser is a download too.
@@ -18,6 +19,12 @@ FAILED = pytest.StashKey[bool]()
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="only the tests that need no Lean and no download")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a worker often waits: for a shared build, a server or a time limit."""
+    return machine.cores() + 1
 
 
 @pytest.hookimpl(tryfirst=True)
