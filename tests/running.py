@@ -21,7 +21,7 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="only the tests that need no Lean and no download")
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since a worker often waits: for a shared build, a server or a time limit."""
     return machine.cores() + 1

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import random
+import select
 import signal
 import subprocess
 import threading
@@ -161,12 +162,17 @@ def test_a_killed_worker_parent_or_sandbox_costs_no_line(answers_dir, row):
 
 def test_a_row_whose_worker_is_always_killed_gets_an_error(answers_dir, row):
     with scoring(answers_dir) as process:
-        send(process, row(slow(60)), row())
-        for _ in range(batch.TRIES):
-            worker = wait_for(lambda: at_work(process.pid))[2]
-            worker.kill()
-            wait_for(lambda worker=worker: not living([worker]))
+        send(process, row(slow(200)))
+        # A kill may fall on a job that has just ended, so their number is not fixed.
+        killed = set()
+        while not select.select([process.stdout], [], [], 0.05)[0]:
+            if chain := at_work(process.pid):
+                killed.add(chain[2].pid)
+                with suppress(psutil.NoSuchProcess):
+                    chain[2].kill()
+        send(process, row())
         first, second = map(json.loads, process.communicate()[0].splitlines())
+    assert len(killed) >= batch.TRIES
     assert "killed" in first["error"] and "credited" not in first and second["credited"] == 1
 
 
