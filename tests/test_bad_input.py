@@ -53,7 +53,9 @@ def refused(folder, config):
 def test_the_cause_is_named(chain_copy, config, edits, cause):
     if edits:
         commit(chain_copy / "repo", FILES | edits)
-    assert cause in refused(chain_copy, config)
+    message = refused(chain_copy, config)
+    assert cause in message
+    assert ("modules.exclude" in message) == ("Type mismatch" in cause)
 
 
 def test_a_miss_fails_the_build_unless_allowed_and_costs_only_its_card(chain_copy):

@@ -96,6 +96,8 @@ def test_a_failed_audit_shows_each_cause(tmp_path, show):
         ["missed", "A.One", "timeout", "it took more than 300 s", "Hard."],
         ["kept", "A.One", "given", "–", "–"],
     ]
+    complaint = (build.results / "gate.json").read_text()
+    assert "raise proof_seconds or module_seconds" in complaint and "memory_mb" not in complaint
     assert cells(page, "alone") == [["fine", "A.One", "proof_error", "line 2"]]
     assert cells(page, "leaks") == [
         ["LEAK", "data/tasks.json", "holds the proof of fine"],

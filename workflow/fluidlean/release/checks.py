@@ -14,6 +14,15 @@ from fluidlean.release.facts import Facts
 SHOWN = 3
 # A side is far from its share when it has less than this part of it.
 FAR = 0.5
+# The limit behind each reason for a miss that a setting mends.
+LIMITS = {
+    "timeout": "proof_seconds or module_seconds",
+    "memory": "memory_mb",
+    "stack_overflow": "stack_mb",
+    "output_limit": "output_mb or olean_mb",
+    "too_large": "source_mb",
+    "too_deep": "depth",
+}
 
 
 class Check(Struct):
@@ -46,6 +55,11 @@ def _misses(build: Build, facts: Facts) -> Check:
             for m in misses[:SHOWN]
         ),
         f"All of them are in {build.results / 'regrade.json'}.",
+        *(
+            f"To mend a miss by {reason}, raise {limit} under grading.limits."
+            for reason, limit in LIMITS.items()
+            if any(m.reason == reason for m in misses)
+        ),
     ]
     return Check("bad" if len(misses) > allowed else "look", text, "drops", complaint)
 

@@ -66,8 +66,10 @@ class Search:
         for candidates in self._candidates(stuck):
             if candidates and works(candidates):
                 return given.fewest(candidates, works)
-        # That was with every proof in its place, as `lake build` has them.
-        raise InputError(str(last))
+        raise InputError(
+            f"{last}\nThat is with every original proof in its place, so try `lake build` on this toolchain."
+            " To go without the module, name it and those that import it in modules.exclude."
+        )
 
     def for_stub(self) -> None:
         while stuck := self.attempt([]):
