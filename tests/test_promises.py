@@ -4,13 +4,11 @@ The release comes out of this repository's history, and builds with its own Lean
 C is not optimised, and each fixed ladder keeps one cheat and one control. No dataset depends on either.
 """
 
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import tomllib
 
 import pytest
@@ -90,8 +88,7 @@ def python(code, *words, **options):
 def check_out(folder):
     done = subprocess.run(["git", "archive", RELEASED], cwd=support.ROOT, capture_output=True)
     assert done.returncode == 0, f"This needs the history: git fetch --unshallow. {done.stderr.decode()}"
-    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(folder, filter="data")
+    subprocess.run(["tar", "--extract", "--no-same-owner"], cwd=folder, input=done.stdout, check=True)
     for rung in folder.glob("workflow/fluidlean/*/rungs/*/*.toml"):
         if rung.name not in KEPT_RUNGS:
             rung.unlink()

@@ -40,7 +40,10 @@ def damaged_jobs(folder):
 def spoil(path, rng):
     """A cut is made in place, so it reaches every link to the file."""
     if rng.random() < 0.5 and path.stat().st_size:
+        mode = path.stat().st_mode
+        path.chmod(0o600)
         os.truncate(path, rng.randrange(path.stat().st_size))
+        path.chmod(mode)
     else:
         path.unlink()
 

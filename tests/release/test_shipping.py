@@ -100,8 +100,10 @@ def unpack(folder, name, public):
         if not (public / digest).exists():
             (public / digest).mkdir()
             with zstandard.open(image / digest) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+                # Owners and modes stay. Debian 12's Python has no `filter` argument.
+                tar.extraction_filter = lambda member, _: member
                 for member in tar:
-                    tar.extract(member, public / digest, filter="fully_trusted")
+                    tar.extract(member, public / digest)
         subprocess.run(["cp", "-al", f"{public / digest}/.", image / "rootfs"], check=True)
         (image / digest).unlink()
     return image
