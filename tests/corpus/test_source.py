@@ -41,6 +41,11 @@ def test_every_spelling_of_a_path(history, tmp_path, monkeypatch):
         assert source.toolchain_name(build.source) == TOOLCHAIN
 
 
+def test_a_clone_shares_no_file_with_a_local_repository(history, tmp_path):
+    source.clone(str(history[0]), "HEAD", tmp_path / "clone")
+    assert {path.stat().st_nlink for path in (tmp_path / "clone").rglob("*") if path.is_file()} == {1}
+
+
 def test_a_branch_that_moves_is_noticed_and_a_hash_is_not(history, tmp_path):
     repository, first, _ = history
     builds = [build_of(tmp_path, str(repository), revision) for revision in ("main", first)]

@@ -33,7 +33,10 @@ def clone(url: str, revision: str, folder: Path) -> str:
     shutil.rmtree(folder, ignore_errors=True)
     shown = public_url(url) or url
     try:
-        repository = git.Repo.clone_from(url, folder, env=GIT_ENVIRONMENT, no_checkout=True)
+        # Through a hard link, damage to the build would reach a local repository.
+        repository = git.Repo.clone_from(
+            url, folder, env=GIT_ENVIRONMENT, no_checkout=True, no_hardlinks=True
+        )
         repository.git.config("core.autocrlf", "false")
         commit = _find(repository, revision)
         if commit is None:
