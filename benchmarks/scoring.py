@@ -62,8 +62,8 @@ def generate(folder: Path) -> None:
     }
     for at in range(MODULES):
         lines = [
-            "import Lean",
             "import Filler",
+            "import Lean",
             *(f"import Heavy.M{n}" for n in chance.sample(range(at), min(at, 2))),
         ]
         lines += [f"structure S{at} where n : Nat", f"instance : Inhabited S{at} := ⟨⟨0⟩⟩"]

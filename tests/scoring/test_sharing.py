@@ -11,7 +11,7 @@ from fluidlean import Grader
 from fluidlean.grader import jobs, tool
 from fluidlean.grader.errors import InputError
 from fluidlean.grader.module import stub_state
-from fluidlean.grader.shared_imports import shared_imports
+from fluidlean.grader.shared_imports import MOST_ADDED, shared_imports
 from fluidlean.judge.confine.process import ForkServer
 from fluidlean.judge.confine.watch import Watch
 
@@ -32,7 +32,7 @@ def test_each_environment_is_leans_own_and_one_server_holds_them(kit, started, m
         name: replace(stub_state(kit, kit.module(name), True), stub_context=None) for name in kit.imports
     }
     shared = {name: dict(tool.call(state, "digest-imports", {})[0]) for name, state in states.items()}
-    assert len(started) == 3  # One has Lib.Counter's import of Lean's, and one has run its initializers.
+    assert len(started) == 2  # One has run the initializers of Lib.Counter.
     for name, state in states.items():
         whole = replace(state, imports=replace(state.imports, shared=[]))
         assert dict(tool.call(whole, "digest-imports", {})[0]) == shared[name], name
@@ -48,6 +48,18 @@ def test_imports_that_lean_would_load_in_another_order_are_loaded_whole(kit, sta
     )
     assert tool.call(wrong, "digest-imports", {}) == tool.call(whole, "digest-imports", {})
     assert len(started) == 2
+
+
+def test_restored_statements_leave_the_state_that_elaborated_ones_do(kit, answered):
+    spent = {}
+    for name in kit.imports:
+        state = stub_state(kit, kit.module(name), True)
+        (ours, less), (leans, more) = (tool.call(state, "digest-stub", how)[0] for how in (True, False))
+        assert ours == leans, name
+        spent[name] = less / more
+    assert spent["Lib.Kinds"] < 0.7, "Restore.lean has fallen back"
+    proof = "by have := hidden (α := Nat) 1 2; exact ⟨by_default 3, by dsimp⟩"
+    assert answered(proof, "Kinds.last_kind")["credited"]
 
 
 def test_no_module_sees_another_that_its_server_holds(answered, monkeypatch):
@@ -84,24 +96,43 @@ def test_a_prepared_card_needs_no_more_loading(answers_dir, tasks, started, monk
 
 
 class Corpus:
+    """`Tactic` has an initializer, and `Big` brings more modules than a slot may add."""
+
+    OUTSIDE = {
+        "Init": [],
+        "Small": ["Init"],
+        "Tactic": ["Small"],
+        "Above": ["Tactic"],
+        **{f"Part{at}": [] for at in range(MOST_ADDED)},
+        "Big": [f"Part{at}" for at in range(MOST_ADDED)],
+        "Other": ["Init"],
+    }
+
     def __init__(self, imports):
-        self.imports = imports
+        self.imports, names = imports, [*self.OUTSIDE]
+        self.outside = [(name, [*map(names.index, self.OUTSIDE[name])], name == "Tactic") for name in names]
+
+    def order(self, imports, done):
+        for name in imports:
+            if name not in done:
+                self.order((self.imports | self.OUTSIDE).get(name, ()), done).append(name)
+        return done
 
 
 @given(st.data())
 def test_the_shared_imports_load_a_start_of_leans_order(data):
-    names, outside = ["A", "B", "C", "D"], ["Lean", "Lean.Elab", "Other", "NSEPlaceholder"]
+    names, outside = [*"ABCD"], ["Small", "Tactic", "Above", "Big", "Other", "Unknown", "NSEPlaceholder"]
     corpus = Corpus(
         {name: data.draw(st.lists(st.sampled_from(names[:at] + outside))) for at, name in enumerate(names)}
     )
     header = ("Init", *data.draw(st.lists(st.sampled_from(names + outside))))
+    shared, whole = corpus.order(shared_imports(corpus, header), []), corpus.order(header, [])
+    assert whole[: len(shared)] == shared and not {"Tactic", "Big", "Unknown"} & set(whole[len(shared) :])
+    assert not shared or shared[-1] not in names
 
-    def order(imports, done):
-        for name in imports:
-            if name not in done:
-                order(corpus.imports.get(name, ()), done).append(name)
-        return done
 
-    shared, whole = order(shared_imports(corpus, header), []), order(header, [])
-    assert whole[: len(shared)] == shared and not {"Init", "Lean", "Other"} & set(whole[len(shared) :])
-    assert shared[-1] not in names
+@pytest.mark.parametrize("last", [[], ["Tactic"], ["Small"], ["Other"], ["Part7", "Other"]])
+def test_an_import_that_brings_little_after_those_of_the_corpus_keeps_what_is_shared(last):
+    corpus = Corpus({"Root": ["Init", "Above", "Big"], "A": ["Init", "Root"], "B": ["Init", "A", *last]})
+    for header in (["A", *last], ["B"], ["Root", "B", *last]):
+        assert shared_imports(corpus, ("Init", *header, "NSEPlaceholder")) == ["Init", "Above", "Big"]

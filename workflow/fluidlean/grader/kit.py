@@ -104,6 +104,12 @@ class Kit:
         """The direct imports of each module of the corpus."""
         return self.load("imports.json", dict[str, list[str]])
 
+    @cached_property
+    def outside(self) -> list[tuple[str, list[int], bool]]:
+        """Each outside module below them, the earlier rows that it imports, and if it has an initializer."""
+        is_known = (self.root / "outside.json").exists()
+        return self.load("outside.json", list[tuple[str, list[int], bool]]) if is_known else []
+
     def _closure(self, module: str) -> tuple[list[Name], list[Name]]:
         """All that a module imports: the corpus's modules, and the outside ones that they name."""
         seen = reached([module], lambda name: self.imports.get(name, ())) - {module}

@@ -9,7 +9,7 @@ from typing import Any
 
 from fluidlean.core.build import Build
 from fluidlean.core.files import write_json
-from fluidlean.grader import second_kernel
+from fluidlean.grader import second_kernel, tool
 from fluidlean.grader.kit import KIT_VERSION
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
 from fluidlean.scoring.open import tool_source
@@ -83,9 +83,11 @@ def write_settings(
     modules: Collection[str],
     external: Collection[str],
 ) -> None:
-    """kit.json, the axiom table and the placeholder, for a corpus of `modules` that import `external`."""
+    """kit.json, the placeholder and two tables, for a corpus of `modules` that import `external`."""
     axioms = build.settings["grading"]["axioms"]
     put(deps.axiom_table(toolchain, dependencies, external, axioms, build.cache), build.kit / "axioms.json")
+    outside = tool.run(toolchain.runtime(dependencies.lean_path), "import-graph", sorted(external))
+    write_json(build.kit / "outside.json", outside)
     write_json(build.kit / "kit.json", start(build, build.kit, toolchain, dependencies, modules), indent=1)
 
 

@@ -72,7 +72,7 @@ structure Pristine where
 
 def Imported.withStub (imported : Imported) (module : Name) : IO Pristine := do
   let data ← readStub module
-  if let some absent := data.imports.find? (!imported.modules.contains ·.module) then
+  if let some absent := data.imports.find? (imported.env.getModuleIdx? ·.module |>.isNone) then
     throw <| .userError s!"{module} needs {absent.module}, which is not loaded"
   let imports := imported.env.toKernelEnv
   let constants := apart imports.find? data.constants

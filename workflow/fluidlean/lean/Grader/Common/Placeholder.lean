@@ -16,20 +16,23 @@ register_builtin_option fluidlean.blank : Bool := {
 
 private def declareKind : Name := `NSEPlaceholder.declare
 
+/-- The translation of a `@[defeq]` card gets that tag only if its proof counts as `rfl`. -/
+def addAxiom (placeholder : AxiomVal) : CoreM Unit := do
+  addDecl (.axiomDecl placeholder)
+  if fluidlean.blank.get (← getOptions) then Version.tagAsRfl placeholder.name
+
 /-- The goal, closed over its context, as an axiom. -/
 private def typed (name : Name) (context : Array Expr) (goal : Expr) : TermElabM Expr := do
   let type ← instantiateMVars (← mkForallFVars context goal)
   let type ← instantiateMVars (← Term.levelMVarToParam type)
   let levelParams := (collectLevelParams {} type).params.toList
-  addDecl <| .axiomDecl { name, levelParams, type, isUnsafe := false }
+  addAxiom { name, levelParams, type, isUnsafe := false }
   return mkAppN (.const name (levelParams.map .param)) context
 
 /-- An axiom that proves the goal and any translation of it. The judge admits it below the stub's theorems only. -/
 private def blank (name : Name) (context : Array Expr) (goal : Expr) : TermElabM Expr := do
   let type := Expr.forallE `p (.sort .zero) (.bvar 0) .default
-  addDecl <| .axiomDecl { name, levelParams := [], type, isUnsafe := false }
-  -- The twin of a `@[defeq]` card gets that tag only if its proof counts as `rfl`.
-  Version.tagAsRfl name
+  addAxiom { name, levelParams := [], type, isUnsafe := false }
   return mkAppN (.app (.const name []) (← mkArrowN (← context.mapM (inferType ·)) goal)) context
 
 /-- An error is logged, not thrown, or the placeholder would go on to its generic axiom. -/

@@ -4,6 +4,7 @@ public import Lean.Environment
 import all Lean.Environment
 import Lean.ScopedEnvExtension
 import Grader.Common.Version
+import Grader.Share.Files
 
 /-!
 Adds modules to an environment that is already imported, so that what many modules share is loaded once.
@@ -19,32 +20,7 @@ public inductive Outcome
   /-- The base does not do. One that went on to load `more` would; if that is empty, none that starts as it does. -/
   | refused (more : Array Name)
 
-/-- How many files have been mapped on top of the base. -/
-public initialize addedMappings : IO.Ref Nat ← IO.mkRef 0
-
 with_lean_internals
-
-/-- A module's files. They stay mapped, since a file cannot be mapped twice at its address. -/
-structure Files where
-  stamp : IO.FS.SystemTime × UInt64
-  data : ModuleData
-  code : ModuleData
-  regions : Array CompactedRegion
-
-initialize mapped : IO.Ref (Std.HashMap Name Files) ← IO.mkRef {}
-
-def read (module : Name) : IO Files := do
-  let path ← findOLean module
-  let stamp := (fun found => (found.modified, found.byteSize)) (← path.metadata)
-  if let some files := (← mapped.get)[module]?.filter (·.stamp == stamp) then return files
-  let existing (paths : Array System.FilePath) := do readModuleDataParts (← paths.filterM (·.pathExists))
-  let parts ← existing #[path, path.addExtension "server", path.addExtension "private"]
-  let codeParts ← existing #[path.withExtension "ir.sig", path.withExtension "ir"]
-  let some (data, _) := parts.back? | throw <| .userError s!"{path} is missing"
-  let files := { stamp, data, code := codeParts.back?.elim data (·.1), regions := (parts ++ codeParts).map (·.2) }
-  mapped.modify (·.insert module files)
-  addedMappings.modify (· + files.regions.size)
-  return files
 
 structure Walk where
   seen : Std.HashSet Name := {}
@@ -61,13 +37,9 @@ partial def visit (base : Environment) (entry : Import) : StateRefT Walk IO Unit
     base.header.moduleData[index.toNat]!.imports.forM (visit base)
     modify fun walk => { walk with count := walk.count + 1, startsWithBase := walk.startsWithBase && walk.count == index.toNat }
   else
-    let files ← read entry.module
+    let files ← Files.read entry.module
     files.data.imports.forM (visit base)
     modify fun walk => { walk with count := walk.count + 1, added := walk.added.push (entry, files) }
-
-/-- An initializer changes the process, and with it every other environment there. -/
-def hasInitializer (files : Files) : Bool :=
-  (files.data.entries ++ files.code.entries).any fun (name, entries) => name == `Lean.regularInitAttr && !entries.isEmpty
 
 def withConstants (base : Kernel.Environment) (added : Array (Import × Files)) : IO Kernel.Environment := do
   let mut (constants, homes) := (base.constants.map₁, base.const2ModIdx)
@@ -163,7 +135,7 @@ unsafe def build (base : Environment) (imports : Array Import) (added : Array (I
 public def extend (base : Environment) (imports : Array Import) : IO Outcome := do
   let (_, { count, startsWithBase, added, .. }) ← (imports.forM (visit base)).run {}
   unless startsWithBase && count == base.header.modules.size + added.size do return .refused #[]
-  let needed := added.popWhile (!hasInitializer ·.2)
+  let needed := added.popWhile (!·.2.hasInitializer)
   if needed.isEmpty then .extended <$> unsafe build base imports added else return .refused (needed.map (·.1.module))
 
 else

@@ -1,6 +1,7 @@
 import Grader.Compile.Compile
 import Grader.Compile.Imports
 import Grader.Share.Extend
+import Grader.Share.Restore
 import Grader.Share.Search
 
 /-!
@@ -50,7 +51,7 @@ private def Slot.advance (slot base : Slot) (request : Wire.Prepare) : IO Slot :
   -- The indices of the slot before must not reach this one's stub.
   discard <| slot.indices.build env #[] (install := true)
   let states ← (request.stub_context.map Compile.StubStates.of <|> slot.states).mapM fun states =>
-    if request.upto == 0 then pure states else states.advance request.upto
+    if request.upto == 0 then pure states else Restore.during states.stub_context (states.advance request.upto)
   let start : Search.Indices := { exact := slot.indices.exact <|> base.indices.exact, rw := slot.indices.rw <|> base.indices.rw }
   return { slot with states, indices := ← start.build env request.searches (install := true) }
 
@@ -77,6 +78,6 @@ def Server.prepare (server : Server) (request : Wire.Prepare) : IO (Server × Wi
   -- gVisor reports only the whole resident size.
   let (own, resident) := (← Process.memory "RssAnon", ← Process.memory "VmRSS")
   let size := (if own == 0 then resident else own) + (← Process.memory "VmPTE")
-  return ({ filled with mappings }, { size_mb := size / 2 ^ 20, mappings := mappings + (← Extend.addedMappings.get), problem, unshared })
+  return ({ filled with mappings }, { size_mb := size / 2 ^ 20, mappings := mappings + (← Files.count.get), problem, unshared })
 
 end Tool

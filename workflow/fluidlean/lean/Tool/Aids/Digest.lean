@@ -1,6 +1,7 @@
-import Judge.Pristine
+import Grader.Compile.Compile
+import Grader.Share.Restore
 
-/-! Hashes an imported environment part by part, so that two ways of loading it can be compared. -/
+/-! Hashes an environment part by part, so that two ways of making it can be compared. -/
 
 namespace Tool
 open Lean Meta
@@ -21,13 +22,12 @@ private def elaborators (env : Environment) (table : KeyedDeclsAttribute γ) : U
   (table.ext.getState env).table.fold (init := 0) fun sum kind entries => sum + hash (kind, entries.map (·.declName))
 
 /-- Where order matters to Lean, it matters here. -/
-def digestImports (imported : Imported) (_ : Json) : IO (Array (String × String)) := do
-  let env := imported.env
+private def digest (env : Environment) : IO (Array (String × String)) := do
   let simp := simpExtension.getState env
   let parts := #[
     ("modules", hash (env.header.modules.map fun each => (each.module, each.importAll, each.isExported, each.hasData))),
     ("constants", env.constants.fold (init := 0) fun sum name info =>
-      sum + hash (name, info.type, info.isTheorem, (env.getModuleIdxFor? name).map (·.toNat))),
+      sum + hash (name, info.type, info.levelParams, info.isTheorem, (env.getModuleIdxFor? name).map (·.toNat))),
     ("entries", hash ((← persistentEnvExtensionsRef.get).map fun each => (each.name, entryCounts each env))),
     ("scoped", hash ((← scopedEnvExtensionsRef.get).map fun each =>
       set ((each.ext.getState (asyncMode := .sync) env).scopedEntries.map.toList.map fun (ns, entries) => (ns, entries.size)))),
@@ -38,5 +38,17 @@ def digestImports (imported : Imported) (_ : Json) : IO (Array (String × String
     ("elaborators", hash (elaborators env Elab.macroAttribute, elaborators env Elab.Tactic.tacticElabAttribute, elaborators env Elab.Term.termElabAttribute)),
     ("attributes", set (getAttributeNames env))]
   return parts.map fun (name, digest) => (name, toString digest)
+
+def digestImports (imported : Imported) (_ : Json) : IO (Array (String × String)) := digest imported.env
+
+/-- The state at the stub's end, with or without `Restore`, and the heartbeats that it took to get there. -/
+def digestStub (states : Compile.StubStates) (restore : Bool) : IO (Array (String × String) × Nat) := do
+  let run := { states with snapshots := #[] }.advance states.stub_context.stub.utf8ByteSize
+  let before ← IO.getNumHeartbeats
+  let some (last, report) := (← if restore then Restore.during states.stub_context run else run).snapshots.back?
+    | throw <| .userError "the stub has not been run"
+  let (spent, env) := ((← IO.getNumHeartbeats) - before, last.state.env.setExporting false)
+  let own ← (localConstants env).mapM fun info => return (info.name, isProtected env info.name, ← findSimpleDocString? env info.name)
+  return ((← digest env) ++ #[("declarations", toString (set own.toList)), ("report", (toJson report).compress)], spent)
 
 end Tool
