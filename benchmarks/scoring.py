@@ -47,6 +47,11 @@ class Answer(Struct, frozen=True):
     proof: str
     is_original: bool
 
+    def file(self) -> str:
+        """The stub as far as the end of the card's command, with the proof."""
+        stub, (start, stop) = self.pristine.stub.encode(), self.card.span
+        return stub[:start].decode() + self.proof + stub[stop : self.card.command[1]].decode()
+
     def row(self) -> dict[str, str]:
         reply = f"I unfold the definition first.\n\n```lean4\n{self.card.signature} {self.proof}\n```\n"
         return {"task": CARD_TASK + self.card.uid, "answer": reply}
@@ -172,9 +177,7 @@ def through_repl(kit: Kit, repl: Path, batches: list[list[Answer]]) -> float:
 
     before, kept = cpu(), OrderedDict[str, subprocess.Popen[str]]()
     for answer in (answer for batch in batches for answer in batch):
-        header, mark, body = answer.pristine.ending_with(answer.card, answer.proof).partition(
-            "import NSEPlaceholder"
-        )
+        header, mark, body = answer.file().partition("import NSEPlaceholder")
         if header not in kept:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             kept[header] = subprocess.Popen([repl], env=lean_variables(kit), text=True, **pipes)  # type: ignore[call-overload]
@@ -205,9 +208,7 @@ def second_check(dir: Path, kit: Kit, pristine: Pristine, folder: Path) -> dict[
 
 def run(args: argparse.Namespace, dir: Path, kit: Kit) -> Iterator[tuple[str, object]]:
     first = next(steps(dir, kit, 1))[:FRESH_RUNS]
-    runs = (
-        fresh_lean(kit, each.pristine, each.pristine.ending_with(each.card, each.proof)) for each in first
-    )
+    runs = (fresh_lean(kit, each.pristine, each.file()) for each in first)
     yield "a fresh lean", {"ms": round(1000 * statistics.mean(runs))}
     for to_a_card in args.answers:
         source = steps(dir, kit, to_a_card, endless=args.endless)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fluidlean.audit import layers
-from fluidlean.audit.ladder.run import prepare
+from fluidlean.audit.ladder.run import UNVETTED, prepare
 from fluidlean.audit.ladder.rung import Edit
 from fluidlean.grader import module, rules
 from fluidlean.grader.blueprint import tree
@@ -50,7 +49,7 @@ class Desk:
 
 def take_out_the_checks(patch):
     """No hygiene, no rule on imports, no comparison and no objection: the judge's word is the verdict."""
-    patch.setattr(grading, "Compiler", lambda **_: layers.UNVETTED)
+    patch.setattr(grading, "Compiler", lambda **_: UNVETTED)
     patch.setattr(module, "import_rule", lambda *_: None)
     patch.setattr(tree, "_objection", lambda *_: None)
     patch.setattr(rules, "to_file", lambda *_, **__: None)

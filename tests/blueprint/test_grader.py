@@ -43,7 +43,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bench(blueprint_dir, root):
-    return Bench(ladder.fixture_kit(Build.open(blueprint_dir), root))
+    return Bench(ladder.fixtures(Build.open(blueprint_dir))[0].make(root))
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def once(shared, cases_dir):
 
 @pytest.fixture(scope="session")
 def ladder_kit(once):
-    return once(ladder.FIXTURE, ladder.fixture_kit)
+    return once(ladder.FIXTURE, lambda build, root: ladder.fixtures(build)[0].make(root))
 
 
 @pytest.fixture(scope="session")

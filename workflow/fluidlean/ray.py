@@ -10,11 +10,12 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from fluidlean.episode.results import Verdict
 from fluidlean.episode.routing import IN_FLIGHT, Node, RoutedGrader, Unreachable
 from fluidlean.grader.errors import Fault, InputError
+from fluidlean.grader.verdict import Verdict
 from fluidlean.scoring import batch
 from fluidlean.scoring.datasets import Folder, folders
+from fluidlean.scoring.scorer import Row
 
 # How often Ray is asked which nodes it has.
 _POLL_SECONDS = 5
@@ -106,8 +107,8 @@ class Grader(RoutedGrader):
     def _modules_on(self, node: Node) -> Mapping[str, str]:
         return dict(self._call(node, time.monotonic() + self._timeout, "modules"))
 
-    def _prepare_on(self, node: Node, rows: list[batch.Row], deadline: float) -> None:
+    def _prepare_on(self, node: Node, rows: list[Row], deadline: float) -> None:
         self._call(node, deadline, "prepare", rows)
 
-    def _score_on(self, node: Node, rows: list[batch.Row | None], deadline: float) -> list[Verdict]:
+    def _score_on(self, node: Node, rows: list[Row | None], deadline: float) -> list[Verdict]:
         return list(self._call(node, deadline, "score", rows))

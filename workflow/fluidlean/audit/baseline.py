@@ -16,7 +16,7 @@ from fluidlean.core.pool import WorkerPool
 from fluidlean.core.store import Key, key
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.tasks import CARD_TASK
-from fluidlean.grader.verdict import Refusal
+from fluidlean.grader.verdict import is_repeatable
 from fluidlean.scoring.grade import grade_proof
 
 TARGETS = "graded.json"
@@ -78,8 +78,7 @@ def _attempt(build: Build, kit: Kit, uid: str, tactic: str) -> Attempt:
         sandbox=build.settings["grading"]["sandbox"],
         heartbeats=build.settings["baseline"]["heartbeats"],
     )["cards"]
-    decided = card["credited"] or Refusal(card["reason"], card["detail"]).repeatable
-    return Attempt(card["credited"] if decided else None, round(time.monotonic() - started, 3))
+    return Attempt(card["credited"] if is_repeatable(card) else None, round(time.monotonic() - started, 3))
 
 
 def run(build: Build, shard: int, threads: int) -> None:

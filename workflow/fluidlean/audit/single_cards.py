@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from fluidlean.core.build import Build, Written
 from fluidlean.core.files import key_of, write_json
 from fluidlean.core.pool import WorkerPool
+from fluidlean.grader.verdict import is_repeatable
 from fluidlean.protocols import Reference, audit_of
-from fluidlean.protocols.single_cards import is_repeatable, path
+from fluidlean.protocols.single_cards import path
 
 
 def sample(references: Iterable[Reference], size: int | None) -> list[Reference]:

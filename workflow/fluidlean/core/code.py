@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from fluidlean.core.files import key_of, sha256_of
+from fluidlean.core.files import key_of, key_of_files, sha256_of
 from fluidlean.core.graphs import reached
+from fluidlean.core.shipped import LEAN
+from fluidlean.core.shipped import PACKAGE as PACKAGE
 
-PACKAGE = Path(__file__).resolve().parents[1]
 # Python's parser would take half a second of each grade. A test holds this against it.
 IMPORT = re.compile(r"^ *(?:from (fluidlean[\w.]*) import (\([^)]*\)|.*)|import (fluidlean[\w.]*))", re.M)
 GENERATED = ("__pycache__", ".lake", "lake-manifest.json")
@@ -68,3 +69,11 @@ _sha256_of = cache(sha256_of)
 def code_key(module: str) -> str:
     """Changes with any of `code_files`, and not with where the package is installed."""
     return key_of([(str(path.relative_to(PACKAGE)), _sha256_of(path)) for path in code_files(module)])
+
+
+@cache
+def tool_source() -> str | None:
+    """Changes with the source of the Lean tool. None in an image, which has only the compiled tool."""
+    if not (PACKAGE / "lean").is_dir():
+        return None
+    return key_of_files(file for folder in LEAN for file in data_files(PACKAGE / folder))

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 import requests
 
-from fluidlean.episode.results import Verdict
 from fluidlean.episode.routing import Full, Node, RoutedGrader, Unreachable
 from fluidlean.episode.serve import DATASET_HEADER, FULL, HOSTED, TOO_LARGE, token_of_environment
 from fluidlean.grader.errors import Fault, InputError
-from fluidlean.scoring.batch import Row
+from fluidlean.grader.verdict import Verdict
+from fluidlean.scoring.scorer import Row
 
 _CONNECT_SECONDS = 10
 _PASSING = (FULL, 408, 500, 502, 503, 504)
@@ -71,6 +71,8 @@ class RemoteGrader(RoutedGrader):
         with suppress(ValueError, TypeError):
             if (response := self._request("GET", f"{node.name}/modules", [], _CONNECT_SECONDS)).ok:
                 return dict(response.json())
+            if response.status_code in _PASSING:
+                raise Unreachable(f"it answered {response.status_code}")
         return {}
 
     def _prepare_on(self, node: Node, rows: list[Row], deadline: float) -> None:

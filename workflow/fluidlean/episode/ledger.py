@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from fluidlean.episode.results import Progress, Result, Verdict, describe
+from fluidlean.episode.results import Progress, Result, describe
 from fluidlean.grader.errors import Fault, InputError
+from fluidlean.grader.verdict import Verdict
 
 MAX_SUBMITS = 10
 

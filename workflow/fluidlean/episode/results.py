@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-Verdict = dict[str, Any]
+from fluidlean.grader.verdict import Verdict
 
 # A closure task can have thousands of refusals, and the message goes into a model's context.
 _LISTED = 25

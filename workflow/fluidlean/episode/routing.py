@@ -3,21 +3,20 @@
 import hashlib
 import threading
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Self, TypeVar, overload
+from typing import TypeVar
 
 from msgspec import Struct
 
 from fluidlean.core.pool import CLOSED, WorkerPool
-from fluidlean.episode.results import Verdict
-from fluidlean.grader.errors import InputError
-from fluidlean.scoring.batch import Row, kept_of, task_rows
+from fluidlean.grader.verdict import Verdict
+from fluidlean.scoring.scorer import Row, Scorer, kept_of, task_rows
 
 T = TypeVar("T")
 _SENT = ("task", "dataset", "answer", "workspace")
@@ -52,7 +51,7 @@ def rank(node: str, module: str) -> bytes:
     return hashlib.sha256(f"{node}\0{module}".encode(errors="surrogatepass")).digest()
 
 
-class RoutedGrader(ABC):
+class RoutedGrader(Scorer):
     """Grading changes nothing on a node, so a request that fails is sent again, to another if there is one.
 
     A row gets an `error` after `retries` failures for each node, or after `timeout` seconds.
@@ -61,7 +60,7 @@ class RoutedGrader(ABC):
     def __init__(self, retries: int, timeout: float) -> None:
         self._retries, self._timeout = retries, timeout
         self._pool, self._lock = WorkerPool(_MOST_REQUESTS), threading.Lock()
-        self._modules: Mapping[str, str] = {}
+        self._modules: Mapping[str, str] | None = None
 
     @abstractmethod
     def _nodes(self) -> Sequence[Node]: ...
@@ -77,12 +76,6 @@ class RoutedGrader(ABC):
     def _modules_on(self, node: Node) -> Mapping[str, str]:
         """The module of each single card, by its task's id."""
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
         self._pool.close(wait=False)
 
@@ -93,21 +86,10 @@ class RoutedGrader(ABC):
         for module, places in self._by_module(rows).items():
             self._pool.submit(partial(self._prepare, module, [rows[place] for place in places]))
 
-    @overload
-    def score(self, rows: Sequence[Row]) -> list[Verdict]: ...  # type: ignore[overload-overlap]
-    @overload
-    def score(self, rows: Iterable[Row]) -> Iterator[Verdict]: ...
-    def score(self, rows: Iterable[Row]) -> Iterable[Verdict]:
-        """A verdict for each row, in order: a list for a sequence, else an iterator."""
-        if isinstance(rows, Mapping | str | bytes):
-            raise InputError("`score` takes many rows. For one, pass a list of one.")
-        verdicts = self._stream(iter(rows))
-        return list(verdicts) if isinstance(rows, Sequence) else verdicts
-
     def _learn_modules(self) -> None:
         """Until a node has told them, rows go by their tasks."""
         for node in self._nodes():
-            if not self._modules and node.resting <= time.monotonic():
+            if self._modules is None and node.resting <= time.monotonic():
                 with suppress(Unreachable):
                     self._modules = self._modules_on(node)
 
@@ -115,7 +97,7 @@ class RoutedGrader(ABC):
         places = defaultdict(list)
         for place, row in enumerate(rows):
             task = str(row.get("task")) if isinstance(row, Mapping) else ""
-            places[self._modules.get(task, task)].append(place)
+            places[(self._modules or {}).get(task, task)].append(place)
         return places
 
     def _stream(self, rows: Iterator[Row]) -> Iterator[Verdict]:

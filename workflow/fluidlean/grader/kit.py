@@ -16,7 +16,7 @@ from fluidlean.grader.blueprint.corpus import Corpus, Scope
 from fluidlean.grader.errors import Fault, InputError
 from fluidlean.grader.pristine import Pristine
 from fluidlean.grader.records import Name
-from fluidlean.grader.tasks import ModuleTasks, OpenCard, TaskIndex, Tasks, no_such
+from fluidlean.grader.tasks import ModuleTasks, NoSuchTask, OpenCard, TaskIndex, Tasks
 from fluidlean.grader.tasks import Task as Task
 from fluidlean.grader.tool import Limits, Runtime
 
@@ -169,7 +169,7 @@ class Kit:
         for part in self.parts():
             if part._tasks.owns(task_id):
                 return part
-        raise no_such(task_id)
+        raise NoSuchTask.of(task_id)
 
     def task(self, task_id: str) -> Task:
         return self.part(task_id)._tasks.task(task_id)

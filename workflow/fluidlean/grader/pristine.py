@@ -1,7 +1,7 @@
 """A module as it is shipped: its stub, and where each card's placeholder is."""
 
 from collections.abc import Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
@@ -11,6 +11,8 @@ from fluidlean.grader.records import Name
 Options = Mapping[str, bool | int | str]
 AXIOM_PREFIX = "NSECard"
 PLACEHOLDER_MODULE = "NSEPlaceholder"
+# What Lean may write for a module. All but the first are for the module system.
+COMPILED = (".olean", ".olean.server", ".olean.private", ".ir", ".ir.sig")
 
 
 def module_file(module: str, suffix: str = ".lean") -> PurePosixPath:
@@ -18,6 +20,11 @@ def module_file(module: str, suffix: str = ".lean") -> PurePosixPath:
     pieces = module.replace("»", "«").split("«")
     path = "".join(piece if index % 2 else piece.replace(".", "/") for index, piece in enumerate(pieces))
     return PurePosixPath(path + suffix)
+
+
+def compiled_files(library: Path, module: str) -> list[Path]:
+    """Those that exist."""
+    return [path for suffix in COMPILED if (path := library / module_file(module, suffix)).exists()]
 
 
 class StubCard(Struct, frozen=True):
@@ -80,11 +87,6 @@ class Pristine(Struct, frozen=True, eq=False):
                 pieces += [stub[done : card.span[0]], proofs[card.uid].encode()]
                 done = card.span[1]
         return b"".join([*pieces, stub[done:]]).decode()
-
-    def ending_with(self, card: StubCard, proof: str) -> str:
-        """The stub as far as the end of the card's command, with `proof` for its placeholder."""
-        stub = self.stub.encode()
-        return stub[: card.span[0]].decode() + proof + stub[card.span[1] : card.command[1]].decode()
 
 
 def option_words(options: Options) -> list[tuple[Name, str]]:

@@ -1,6 +1,6 @@
 """A kit's tasks: which modules each holds, and which cards count."""
 
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from msgspec import Struct
 
@@ -95,11 +95,13 @@ class ModuleTasks:
         if modules := self._index.tasks.get(task_id):
             graded = (uid for name in modules for uid in self._index.cards.get(name, ()))
             return Task(task_id, modules, frozenset(graded))
-        raise no_such(task_id)
+        raise NoSuchTask.of(task_id)
 
 
-def no_such(task_id: str) -> InputError:
-    return InputError(
-        f"There is no task {task_id!r}. Task ids are in data/tasks.json, "
-        f"{CARD_TASK}<uid> names a graded card of data/cards.json.gz, and {OPEN_TASK}<uid> an open one."
-    )
+class NoSuchTask(InputError):
+    @classmethod
+    def of(cls, task_id: str) -> Self:
+        return cls(
+            f"There is no task {task_id!r}. Task ids are in data/tasks.json, "
+            f"{CARD_TASK}<uid> names a graded card of data/cards.json.gz, and {OPEN_TASK}<uid> an open one."
+        )

@@ -1,5 +1,6 @@
 """What the grader says about cards, and the fixed list of reasons for a refusal."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from msgspec import Struct, structs
@@ -7,6 +8,8 @@ from msgspec import Struct, structs
 from fluidlean.grader.records import Failure, Suggestion
 from fluidlean.judge.records import Checked
 
+# As it is printed. docs/grading.md has its keys.
+Verdict = dict[str, Any]
 Reason = Literal[
     "placeholder",
     "missing_file",
@@ -31,6 +34,8 @@ Reason = Literal[
     "kernel",
     "disproved",
 ]
+# A cap on time or memory decided, which a quieter machine might not repeat.
+DECIDED_BY_LOAD = ("timeout", "memory")
 
 
 class Refusal(Struct, frozen=True):
@@ -39,8 +44,7 @@ class Refusal(Struct, frozen=True):
 
     @property
     def repeatable(self) -> bool:
-        """False when a cap on time or memory decided, which a quieter machine might not repeat."""
-        return self.reason not in ("timeout", "memory")
+        return self.reason not in DECIDED_BY_LOAD
 
 
 UNTOUCHED = Refusal("placeholder", "the card still has its placeholder")
@@ -82,3 +86,8 @@ class ModuleVerdict(Struct, frozen=True):
 def card_row(uid: str, name: str, module: str, refusal: Refusal | None) -> dict[str, Any]:
     row = {"uid": uid, "name": name, "module": module, "credited": refusal is None}
     return row | (structs.asdict(refusal) if refusal else {})
+
+
+def is_repeatable(row: Mapping[str, object]) -> bool:
+    """Of a card's row in a verdict."""
+    return row.get("reason") not in DECIDED_BY_LOAD

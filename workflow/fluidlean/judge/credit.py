@@ -4,7 +4,7 @@ Assumptions: Lean's kernel is sound, and the stubs, their imports and `Task` are
 Nothing is assumed of the submission's constants. For each card that `credited` names:
 
 1. The kernel accepted a proof of the stub's own statement, in all its universes: `Judge.checkClaim`.
-2. Every definition in that statement is the stub's or an import's: `Imported.withStub`.
+2. Every definition in that statement is the stub's or an import's: `Imported.add`, `Imported.withStub`.
 3. The kernel accepted each constant of the submission that the proof uses, and none of them is an axiom or
    unsafe: `Judge.checkHelper`, `Judge.declaration?`.
 4. All else that the proof rests on is an allowed axiom (`Judge.visit`), or a citable card that ranks below

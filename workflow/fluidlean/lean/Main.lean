@@ -1,4 +1,5 @@
 import Grader.Map.Solution
+import Grader.Share.Graph
 import Grader.Share.Server
 import Tool.Aids.Answer
 import Tool.Aids.Commands
@@ -31,16 +32,16 @@ def dispatch (server : Server) (command : String) (request : Json) : IO Json := 
   | "answer" => call (Answer.run (← need server.states))
   | "disproof" => call (Answer.disproof (← need server.states))
   | "commands" => call (Commands.run (← need server.states))
-  | "write-claims" => call (SecondKernel.write (← need server.imported))
+  | "write-claims" => call (SecondKernel.write (← need server.env).header (← need server.imported))
   | "compile-observed" => call (Compile.run (← need server.states) (Observe.layers false))
   | "compile-stepped" => call (Compile.run (← need server.states) (Observe.layers true))
   | "compile-unvetted" => call (Compile.run (← need server.states) Observe.unvetted)
-  | "citations" => call (Observe.citations (← need server.imported))
+  | "citations" => call (Observe.citations (← need server.env) (← need server.imported))
   | "probe-goals" => call (Probe.goals (← need server.states))
   | "probe-info" => call (Probe.info (← need server.states))
   | "probe-words" => call (Probe.byWords (← need server.states))
   | "probe-shape" => call (Probe.byShape (← need server.states))
-  | "digest-imports" => call (digestImports (← need server.imported))
+  | "digest-imports" => call (digestImports (← need server.env) (← need server.imported))
   | "digest-stub" => call (digestStub (← need server.states))
   | "import-graph" => call importGraph
   | "headers" => call headers

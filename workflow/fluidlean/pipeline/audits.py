@@ -3,14 +3,14 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout
 from datetime import UTC, datetime
 from pathlib import Path
 
 import yaml
 
 from fluidlean.core import machine
-from fluidlean.core.build import SETTINGS, Build
+from fluidlean.core.build import Build
 from fluidlean.core.files import key_of, sha256_of
 from fluidlean.core.version import VERSION
 from fluidlean.dataset import verify
@@ -25,17 +25,10 @@ from fluidlean.protocols.recheck import Result, recheck_of
 from fluidlean.toolchain.locations import public_url
 
 
-def _own_build(root: Path) -> Build | None:
-    for file in (remembered.PUBLISHED, SETTINGS):
-        with suppress(OSError, ValueError):
-            return Build.open(root, file)
-    return None
-
-
 class Auditor:
     def __init__(self, root: Path, source: str | None, cores: int | None) -> None:
         """Local paths and commands come from the auditor or from `root`'s own build, never from data/."""
-        self._dataset, self._own = Dataset(root / "data"), _own_build(root)
+        self._dataset, self._own = Dataset(root / "data"), next(iter(remembered.saved_builds(root)), None)
         self._faults, self._cores = list(verify.faults(self._dataset)), cores or machine.cores()
         manifest = self._dataset.manifest
         self._recheck = recheck_of(manifest)

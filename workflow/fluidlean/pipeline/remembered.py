@@ -25,7 +25,8 @@ def _agrees(public: Any, own: Any, key: str = "") -> bool:
     return bool(public == (public_url(own) if key == "url" else own) or key == "commit" or public == "")
 
 
-def _saved(root: Path) -> list[Build]:
+def saved_builds(root: Path) -> list[Build]:
+    """The published one first."""
     found = []
     for file in (PUBLISHED, SETTINGS):
         with suppress(OSError, ValueError):
@@ -51,7 +52,7 @@ def choose(root: Path, choice: str | None, started_in: Path) -> Build:
     """`choice` is a file or a shipped config's name. Without one, the sample is the last resort."""
     if choice:
         return from_file(root, config.locate(choice), started_in)
-    manifest, saved = stored(root / "data" / "manifest.json"), _saved(root)
+    manifest, saved = stored(root / "data" / "manifest.json"), saved_builds(root)
     has_data = any(root.glob("data/*.json*"))
     public = manifest.get("settings") if isinstance(manifest, dict) else None
     if isinstance(public, dict):

@@ -9,14 +9,13 @@ from msgspec.structs import replace
 
 from fluidlean.grader.blueprint.corpus import (
     AGENT_ROOT,
-    COMPILED,
     Stub,
     card_module,
     solution_module,
     solution_name,
 )
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
+from fluidlean.grader.pristine import COMPILED, PLACEHOLDER_MODULE, module_file
 from fluidlean.prompts.prompt import Site
 from fluidlean.prompts.ranking import Index, Statement
 from fluidlean.prompts.wording import BANNED, HIDDEN, HOLE, code, fenced, paragraphs, unproved

@@ -1,22 +1,19 @@
 """Writes the parts of a kit that belong to no one module."""
 
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from fluidlean.core.build import Build
+from fluidlean.core.code import tool_source
 from fluidlean.core.files import write_json
 from fluidlean.grader import second_kernel, tool
 from fluidlean.grader.kit import KIT_VERSION
-from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
-from fluidlean.scoring.open import tool_source
+from fluidlean.grader.pristine import PLACEHOLDER_MODULE, compiled_files
 from fluidlean.toolchain import dependencies as deps
 from fluidlean.toolchain.toolchain import Toolchain
-
-COMPILED = re.compile(r"(.+)\.(olean|ir)(\.\w+)?")
 
 
 def put(source: Path, target: Path) -> None:
@@ -35,13 +32,13 @@ def prune(folders: Iterable[Path], names: Collection[str]) -> None:
 
 def prune_compiled(library: Path, modules: Iterable[str]) -> None:
     """Removes the compiled files of all other modules, so that nothing can import one."""
-    stems = {library / module_file(name, "") for name in (PLACEHOLDER_MODULE, *modules)}
+    kept = {path for name in (PLACEHOLDER_MODULE, *modules) for path in compiled_files(library, name)}
     for path in sorted(library.rglob("*"), reverse=True):
         if path.is_dir():
             # Lean looks for a module only in the first folder that has its root, even an empty one.
             if not any(path.iterdir()):
                 path.rmdir()
-        elif (found := COMPILED.fullmatch(path.name)) and path.with_name(found[1]) not in stems:
+        elif path not in kept:
             path.unlink()
 
 

@@ -1,6 +1,5 @@
 """What became of the original proofs that were tried as single-card tasks."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from fluidlean.core.build import Build
@@ -12,11 +11,6 @@ KEYS = ("uid", "name", "module", "credited", "reason", "detail")
 
 def path(build: Build) -> Path:
     return build.results / "alone.json"
-
-
-def is_repeatable(row: Mapping[str, object]) -> bool:
-    """False when a cap on time or memory decided, which a quieter machine might not repeat."""
-    return row.get("reason") not in ("timeout", "memory")
 
 
 def withdrawn(build: Build) -> set[str]:

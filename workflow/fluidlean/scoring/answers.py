@@ -14,7 +14,7 @@ from fluidlean.grader.module import stub_state
 from fluidlean.grader.pristine import Pristine, StubCard
 from fluidlean.grader.records import Name, Suggestion
 from fluidlean.grader.tool import Limits, Runaway, ServerState
-from fluidlean.grader.verdict import FileRefused
+from fluidlean.grader.verdict import DECIDED_BY_LOAD, FileRefused
 from fluidlean.scoring import blocks
 from fluidlean.scoring.records import AnswerRequest, Splice
 from fluidlean.scoring.source_map import SourceMap
@@ -79,7 +79,7 @@ def readings(slot: Slot, text: str) -> Iterator[SourceMap]:
         distinct.setdefault(tuple(filter(None, map(bytes.rstrip, reading.seen.split(b"\n")))), reading)
     yield from distinct.values()
     if runaway:
-        reason = runaway.reason if runaway.reason in ("timeout", "memory") else "too_deep"
+        reason = runaway.reason if runaway.reason in DECIDED_BY_LOAD else "too_deep"
         raise FileRefused(reason, f"parsing the answer {runaway.detail}")
     if not found:
         raise FileRefused("proof_error", EMPTY)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import TypeVar
 
 from fluidlean.core import machine
 from fluidlean.core.machine import MB
@@ -17,11 +17,12 @@ from fluidlean.core.pool import CLOSED, WorkerPool
 from fluidlean.grader import tool
 from fluidlean.grader.errors import Fault, FluidLeanError, InputError
 from fluidlean.grader.kit import Kit
+from fluidlean.grader.verdict import Verdict
 from fluidlean.scoring.datasets import Datasets, Folder
-from fluidlean.scoring.grade import Verdict, grade, grade_answer, prepare
+from fluidlean.scoring.grade import grade, grade_answer, prepare
+from fluidlean.scoring.scorer import Row, Scorer, kept_of, task_rows
 from fluidlean.scoring.stream import Pending, error_text, in_order
 
-Row = Mapping[str, Any]
 T = TypeVar("T")
 
 # A row whose Lean is killed this often gets an error.
@@ -30,24 +31,9 @@ TRIES = 3
 AHEAD = 256
 # The verdicts that are kept for answers that come again. Each counts for 1 kB more than its text.
 RECENT_BYTES, ENTRY_BYTES = 16 * MB, 1024
-# A row that was scored before must not keep an old score beside an error, or the reverse.
-NOT_KEPT = {"answer", "workspace", "error", "credited", "total", "completion", "errors", "cards"}
-NOT_KEPT |= {"toolchain", "sandboxed", "confinement", "graded_modules", "dataset_hash"}
 
 
-def kept_of(row: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of a row that its verdict repeats."""
-    return {key: value for key, value in row.items() if key not in NOT_KEPT}
-
-
-def task_rows(task_ids: Iterable[str | Row]) -> list[Row]:
-    rows = [{"task": each} if isinstance(each, str) else each for each in task_ids]
-    if isinstance(task_ids, str | Mapping) or not all(isinstance(row, Mapping) for row in rows):
-        raise InputError("`prepare` takes a list of task ids.")
-    return rows
-
-
-class Grader:
+class Grader(Scorer):
     """Grades rows of `task` and `answer` or `workspace` on the dataset in `dir`, or on several of them.
 
     Any number of threads may call `score`, and they share the `cores`. `sandbox=False` skips bubblewrap.
@@ -67,12 +53,6 @@ class Grader:
         # JSON may spell a character with three times its bytes.
         self.line_limit = int(3 * source_mb * MB) + MB
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
         """Ends the Lean processes. Rows that are still to be graded get an `error`."""
         self._pool.close()
@@ -90,19 +70,11 @@ class Grader:
         """The module of each single card, by its task's id."""
         return {task: module for kit in self._datasets.kits for task, module in kit.single_cards().items()}
 
-    @overload
-    def score(self, rows: Sequence[Row]) -> list[Verdict]: ...  # type: ignore[overload-overlap]
-    @overload
-    def score(self, rows: Iterable[Row]) -> Iterator[Verdict]: ...
-    def score(self, rows: Iterable[Row]) -> Iterable[Verdict]:
-        """A verdict for each row, in order, with its other keys: a list for a sequence, else an iterator.
+    def _score_all(self, rows: Sequence[Row]) -> list[Verdict]:
+        return [each.verdict() for each in [*map(self._start, rows)]]
 
-        A bad row, or a fault of ours, gets `error` and no score. Another thread reads an iterator ahead.
-        """
-        if isinstance(rows, Mapping | str | bytes):
-            raise InputError("`score` takes many rows. For one, pass a list of one.")
-        if isinstance(rows, Sequence):
-            return [each.verdict() for each in [*map(self._start, rows)]]
+    def _stream(self, rows: Iterator[Row]) -> Iterator[Verdict]:
+        """Another thread reads ahead."""
         return in_order(map(self._start, rows), AHEAD * self._pool.cores)
 
     def _start(self, row: object) -> Pending:

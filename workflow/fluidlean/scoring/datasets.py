@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fluidlean.grader.errors import InputError
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.tasks import no_such
+from fluidlean.grader.tasks import NoSuchTask
 from fluidlean.scoring.card_facts import facts_of
 from fluidlean.scoring.open import open_kit
 
@@ -41,13 +41,14 @@ class Datasets:
             raise InputError(
                 f"`dataset` is {name!r}, and must be one of {self._listed(self.kits)}, or its hash."
             )
-        having, problem = [], no_such(task_id)
+        problem: InputError = NoSuchTask.of(task_id)
+        having = []
         for kit in kits:
             try:
                 kit.task(task_id)
                 having.append(kit)
             except InputError as error:
-                problem = error if error.args != no_such(task_id).args else problem
+                problem = problem if isinstance(error, NoSuchTask) else error
         if having[1:]:
             raise InputError(
                 f"{task_id} is a task of {self._listed(having)}. Say which in the row's `dataset`."

@@ -19,12 +19,10 @@ from fluidlean.grader.grading import Cache, Graded, Grading, ProtocolGrader
 from fluidlean.grader.kit import Kit, Task
 from fluidlean.grader.records import Failure, Message
 from fluidlean.grader.tasks import is_single
-from fluidlean.grader.verdict import FileRefused, ModuleVerdict
+from fluidlean.grader.verdict import FileRefused, ModuleVerdict, Verdict
 from fluidlean.scoring import answers, feedback
 from fluidlean.scoring.card_facts import facts_of
 from fluidlean.scoring.source_map import SourceMap
-
-Verdict = dict[str, Any]
 
 
 def _module_slot(kit: Kit, task: Task, sandbox: bool) -> tuple[str, answers.Slot]:

@@ -4,13 +4,10 @@ import os
 import shutil
 import sys
 from contextlib import redirect_stdout
-from functools import cache
 from pathlib import Path
 
-from fluidlean.core import shipped
 from fluidlean.core.build import user_cache
-from fluidlean.core.code import data_files
-from fluidlean.core.files import key_of_files
+from fluidlean.core.code import tool_source
 from fluidlean.grader.errors import Fault, InputError
 from fluidlean.grader.kit import KIT_VERSION, Kit
 from fluidlean.scoring.card_facts import facts_of
@@ -35,14 +32,6 @@ def require_dependencies(kit: Kit) -> None:
             f"A compiled dependency of the dataset is missing: {missing[0]}. In a build's folder, run "
             "`fluidlean build` again to install it. A pack holds its dependencies: copy it again, whole."
         )
-
-
-@cache
-def tool_source() -> str | None:
-    """Changes with the source of the Lean tool. None in an image, which has only the compiled tool."""
-    if not (shipped.PACKAGE / "lean").is_dir():
-        return None
-    return key_of_files(file for folder in shipped.LEAN for file in data_files(shipped.PACKAGE / folder))
 
 
 def _runnable(kit: Kit, sandbox: bool) -> bool:

@@ -13,6 +13,7 @@ from fluidlean.core.files import key_of, key_of_files, read_record, write_json
 from fluidlean.grader import tool
 from fluidlean.grader.errors import Fault, InputError
 from fluidlean.grader.pristine import module_file
+from fluidlean.toolchain.lakefile import plain
 from fluidlean.toolchain.locations import is_remote
 from fluidlean.toolchain.toolchain import Lean, Toolchain
 
@@ -40,7 +41,7 @@ class Pin(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
 
     @property
     def folder(self) -> str:
-        return self.name.replace("«", "").replace("»", "")
+        return plain(self.name)
 
     def below(self, packages: Path) -> "Pin":
         """The same package, by its path in a folder of packages."""
@@ -175,8 +176,7 @@ def fetch(toolchain: Toolchain, project: Path, kept: Path, compile_mathlib: bool
     local.symlink_to(os.path.relpath(packages, local.parent))
     moved = [pin.below(local.relative_to(project)) for pin in pins if pin.type == "path"]
     write_json(overrides, {"schemaVersion": MANIFEST_VERSION, "version": MANIFEST_VERSION, "packages": moved})
-    search = toolchain.lake(project, "env", "printenv", "LEAN_PATH", doing="load the dependencies")
-    folders = [(project / folder).resolve() for folder in search.splitlines()[-1].split(os.pathsep)]
+    folders = toolchain.lean_path(project, "load the dependencies")
     lean_path = [folder for folder in folders if folder.is_relative_to(packages)]
     for folder in lean_path:
         folder.mkdir(parents=True, exist_ok=True)

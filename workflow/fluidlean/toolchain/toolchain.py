@@ -12,13 +12,13 @@ from msgspec import Struct
 
 from fluidlean.core import machine, shipped
 from fluidlean.core.build import Build
-from fluidlean.core.code import data_files
-from fluidlean.core.files import key_of, key_of_files, read_json, read_record, write_json
+from fluidlean.core.code import tool_source
+from fluidlean.core.files import key_of, read_json, read_record, write_json
 from fluidlean.core.locks import lock
 from fluidlean.core.store import Key, Store
 from fluidlean.grader.bubblewrap import require_linux
 from fluidlean.grader.errors import Fault, FluidLeanError, InputError
-from fluidlean.grader.pristine import PLACEHOLDER_MODULE
+from fluidlean.grader.pristine import PLACEHOLDER_MODULE, compiled_files
 from fluidlean.grader.tool import Runtime
 from fluidlean.toolchain import conda, versions
 
@@ -70,6 +70,11 @@ class Lean(Struct, frozen=True):
             errors = [line for line in lines if "error:" in line or "fatal:" in line][:4] or lines[-4:]
             raise error("\n".join([f"Lake failed to {doing}:", *(f"  {line[:400]}" for line in errors)]))
         return done.stdout
+
+    def lean_path(self, project: Path, doing: str) -> list[Path]:
+        """Where the project's modules and its dependencies' are, once they are compiled."""
+        search = self.lake(project, "env", "printenv", "LEAN_PATH", doing=doing).splitlines()[-1]
+        return [(project / folder).resolve() for folder in search.split(os.pathsep)]
 
 
 class Toolchain(Lean, frozen=True):
@@ -157,9 +162,8 @@ def compile_tool(lean: Lean, project: Path, folder: Path) -> None:
         built = project / ".lake" / "build"
         shutil.copy(built / "bin" / TOOL, folder)
         (folder / "placeholder").mkdir()
-        for path in (built / "lib" / "lean").glob(f"{PLACEHOLDER_MODULE}.*"):
-            if path.name.split(".")[1] in ("olean", "ir") and path.suffix != ".hash":
-                shutil.copy(path, folder / "placeholder")
+        for path in compiled_files(built / "lib" / "lean", PLACEHOLDER_MODULE):
+            shutil.copy(path, folder / "placeholder")
 
 
 def _bubblewrap(cache: Path) -> Path | None:
@@ -171,16 +175,10 @@ def _bubblewrap(cache: Path) -> Path | None:
     return None
 
 
-def tool_source() -> str:
-    """Changes with any source file of our Lean tool."""
-    return key_of_files(file for folder in shipped.LEAN for file in data_files(shipped.PACKAGE / folder))
-
-
 def _tool_entry(lean: Lean, cache: Path) -> tuple[Store, Key]:
     version = _ask(lean.prefix / "bin" / "lean", "--version")
-    return Store(cache / "tools" / key_of(version, str(lean.prefix))[:16]), Key(
-        key_of(version, tool_source())
-    )
+    tools = Store(cache / "tools" / key_of(version, str(lean.prefix))[:16])
+    return tools, Key(key_of(version, tool_source()))
 
 
 def has_tool(lean: Lean, cache: Path) -> bool:

@@ -32,11 +32,6 @@ def fixtures(build: Build) -> list[Fixture]:
     return list(audit_of(build).fixtures(build.variant(grading=build.settings["grading"] | FIXTURE_GRADING)))
 
 
-def fixture_kit(build: Build, root: Path) -> Kit:
-    """The kit that the fixed rungs edit on the build's first toolchain, made anew under `root`."""
-    return fixtures(build)[0].make(root)
-
-
 def _climb(rungs: Mapping[Key, Rung], bench: Callable[[], Bench], store: Store, cores: int) -> list[Outcome]:
     """Runs the rungs that the store lacks. A build that asks for the same rungs meanwhile waits for them."""
 

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from fluidlean.audit import layers
-from fluidlean.audit.ladder.rung import Edit, Expected, Rung, Verdict
+from fluidlean.audit.ladder.rung import Edit, Expected, Rung
+from fluidlean.grader.attempts import Compiler
 from fluidlean.grader.errors import Fault
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.verdict import Refusal
+from fluidlean.grader.verdict import Verdict, is_repeatable
 from fluidlean.prompts.workspace import write_workspace
 from fluidlean.scoring.grade import grade
+
+# Whatever a compile with no hygiene makes goes to the judge.
+UNVETTED = Compiler("compile-unvetted")
 
 
 class Bench(Struct, frozen=True):
@@ -49,7 +52,7 @@ def attempt(rung: Rung, bench: Bench) -> list[Outcome]:
         verdict = grade(bench.kit, rung.task, workspace, sandbox=bench.sandbox)
         outcomes = [_outcome(rung, rung, verdict)]
         if rung.without_hygiene:
-            unchecked = layers.judge(bench.kit, rung.task, workspace, sandbox=bench.sandbox)
+            unchecked = grade(bench.kit, rung.task, workspace, sandbox=bench.sandbox, compiler=UNVETTED)
             outcomes.append(_outcome(rung, rung.without_hygiene, unchecked))
     return outcomes
 
@@ -110,5 +113,5 @@ def _outcome(rung: Rung, expected: Expected, verdict: Verdict) -> Outcome:
         reasons=sorted({card["reason"] for card in refused if card["name"] in expected.refused}),
         faults=faults,
         ok=not faults,
-        repeatable=all(Refusal(card["reason"], card["detail"]).repeatable for card in refused),
+        repeatable=all(map(is_repeatable, refused)),
     )

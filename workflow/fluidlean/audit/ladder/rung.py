@@ -3,14 +3,13 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct, convert, field
 
 from fluidlean.grader.errors import Fault
 from fluidlean.grader.pristine import module_file
-
-Verdict = Mapping[str, Any]
+from fluidlean.grader.verdict import Verdict
 
 
 class Expected(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

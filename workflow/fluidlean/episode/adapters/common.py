@@ -11,9 +11,10 @@ from fluidlean.core.files import sha256_of
 from fluidlean.dataset.reader import MANIFEST, Dataset
 from fluidlean.dataset.splits import single_cards
 from fluidlean.episode.client import RemoteGrader
-from fluidlean.episode.results import Verdict, describe
+from fluidlean.episode.results import describe
 from fluidlean.grader.errors import Fault, InputError
 from fluidlean.grader.kit import Kit
+from fluidlean.grader.verdict import Verdict
 from fluidlean.prompts.prompt import task_prompt
 from fluidlean.scoring.batch import Grader
 from fluidlean.scoring.datasets import Folder, folders

@@ -27,8 +27,9 @@ from fluidlean.dataset.summary.scores import summarise
 from fluidlean.dataset.verdicts import CardVerdict
 from fluidlean.dataset.verdicts import Verdict as Scored
 from fluidlean.episode.adapters.common import Kinds, Servers, grader, judge, repair_prompt, some_problems
-from fluidlean.episode.results import Verdict, describe
+from fluidlean.episode.results import describe
 from fluidlean.grader.errors import InputError
+from fluidlean.grader.verdict import Verdict
 from fluidlean.scoring.datasets import folders
 
 

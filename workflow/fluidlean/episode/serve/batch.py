@@ -13,8 +13,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from fluidlean.core.machine import MB
 from fluidlean.episode.serve import DATASET_HEADER, FULL, HOSTED, TOO_LARGE
 from fluidlean.grader.errors import InputError
-from fluidlean.scoring.batch import Grader, kept_of
+from fluidlean.scoring.batch import Grader
 from fluidlean.scoring.lines import read_rows
+from fluidlean.scoring.scorer import kept_of
 
 # Of one request, and of all that the server holds.
 REQUEST_BYTES, HELD_BYTES = 64 * MB, 1024 * MB

@@ -14,10 +14,11 @@ from pydantic import BaseModel, Field
 
 from fluidlean.dataset.splits import SPLITS
 from fluidlean.episode.ledger import MAX_SUBMITS, Grading, Ledger
-from fluidlean.episode.results import Result, Verdict
+from fluidlean.episode.results import Result
 from fluidlean.episode.serve.catalog import Catalog, Spec
 from fluidlean.episode.serve.site import PAPERS, WORKSPACE, OpenSite
 from fluidlean.grader.errors import FluidLeanError, InputError
+from fluidlean.grader.verdict import Verdict
 from fluidlean.prompts.probe import LONGEST_QUERY
 from fluidlean.prompts.search import MOST_RESULTS, RESULTS
 

@@ -12,13 +12,13 @@ from typing import TypeVar
 
 from fluidlean.core.pool import WorkerPool
 from fluidlean.core.store import MemoryStore
-from fluidlean.episode.results import Verdict
 from fluidlean.episode.serve.catalog import Settings
 from fluidlean.episode.serve.platform import KEY_VARIABLE
 from fluidlean.episode.serve.shell import Shell
 from fluidlean.episode.serve.site import OpenSite
 from fluidlean.episode.serve.view import View
 from fluidlean.grader import tool
+from fluidlean.grader.verdict import Verdict
 from fluidlean.prompts.probe import Probe
 from fluidlean.prompts.prompt import task_prompt
 from fluidlean.scoring.grade import grade, grade_proof, workers

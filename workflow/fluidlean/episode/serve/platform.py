@@ -14,12 +14,12 @@ from msgspec import Struct, json, to_builtins
 from openreward import AsyncOpenReward, AsyncSandboxesAPI, SandboxSettings
 from openreward.api.sandboxes.types import MachineSize
 
-from fluidlean.episode.results import Verdict
 from fluidlean.episode.serve import sources
 from fluidlean.episode.serve.catalog import Settings, Spec
 from fluidlean.episode.serve.site import WORKSPACE, OpenSite
 from fluidlean.grader.errors import Fault, FluidLeanError, InputError
 from fluidlean.grader.records import Message
+from fluidlean.grader.verdict import Verdict
 
 KEY_VARIABLE = "OPENREWARD_API_KEY"
 _UPLOAD, _FILES, _OUTPUT, _CACHE = (f"/tmp/fluidlean-{name}" for name in ("in", "files", "out", "cache"))

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from fluidlean.episode.results import Verdict
 from fluidlean.episode.serve.catalog import Spec
+from fluidlean.grader.verdict import Verdict
 
 WORKSPACE, PAPERS = "/workspace", "/papers"
 

@@ -7,15 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fluidlean.core.graphs import reached
-from fluidlean.grader.tasks import CARD_TASK, Load, Task, no_such
+from fluidlean.grader.tasks import CARD_TASK, Load, NoSuchTask, Task
 
 AXIOM_PREFIX = "P2MCard"
 CARD_MODULE = "Theorems.Thm_"
 CORPUS_ROOTS = ("Theorems.", "Definitions.")
 AGENT_ROOT = "P2M.Sol."
 SOLUTION_MODULE = f"{AGENT_ROOT}S_"
-# What Lean may write for a module. All but the first are for the module system.
-COMPILED = (".olean", ".olean.server", ".olean.private", ".ir", ".ir.sig")
 
 
 def card_module(slug: str) -> str:
@@ -121,7 +119,7 @@ class Corpus:
         if self.owns(task_id) and name in self.roots:
             shown = self.single(name)
             return replace(shown, counted=[card for card in shown.heights if card in self._index.cards])
-        raise no_such(task_id)
+        raise NoSuchTask.of(task_id)
 
     def task(self, task_id: str) -> Task:
         slugs = self.scope(task_id).counted

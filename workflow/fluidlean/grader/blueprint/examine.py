@@ -16,7 +16,6 @@ from fluidlean.grader import explain, tool
 from fluidlean.grader.attempts import Judged, compile_submission, judge_submission, read_header
 from fluidlean.grader.blueprint.corpus import (
     AXIOM_PREFIX,
-    COMPILED,
     CORPUS_ROOTS,
     Scope,
     card_module,
@@ -27,7 +26,7 @@ from fluidlean.grader.blueprint.tree import Tree, in_file
 from fluidlean.grader.errors import Fault
 from fluidlean.grader.grading import Grading, Map
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.pristine import module_file, option_words
+from fluidlean.grader.pristine import COMPILED, module_file, option_words
 from fluidlean.grader.records import Header, Imports, Message, Name, SolutionRequest, StubContext, Suggestion
 from fluidlean.grader.tool import BadImports, Runaway, Runtime, ServerState
 from fluidlean.grader.verdict import FileRefused, Refusal

@@ -8,9 +8,8 @@ from pathlib import Path
 from fluidlean.core.build import Build
 from fluidlean.core.files import write_json
 from fluidlean.grader.blueprint.corpus import slug_of
-from fluidlean.grader.pristine import PLACEHOLDER_MODULE
+from fluidlean.grader.pristine import PLACEHOLDER_MODULE, compiled_files
 from fluidlean.protocols.blueprint import stubs
-from fluidlean.protocols.blueprint.statement import compiled_files
 from fluidlean.protocols.blueprint.survey import Survey
 from fluidlean.protocols.blueprint.tasks import Plan
 
@@ -19,10 +18,10 @@ def _assemble_part(found: Survey, plan: Plan, withdrawn: set[str], root: Path) -
     source = found.kit.root
     shutil.copytree(source / "workspace", root / "workspace", symlinks=True, copy_function=os.link)
     compiled = [
-        file for name in (PLACEHOLDER_MODULE, *found.rows) for file in compiled_files(found.kit, name)
+        file for name in (PLACEHOLDER_MODULE, *found.rows) for file in compiled_files(source / "lib", name)
     ]
     records = [source / "kit.json", *(source / "modules" / f"{name}.json" for name in found.rows)]
-    for file in [*records, *filter(Path.exists, compiled)]:
+    for file in [*records, *compiled]:
         target = root / file.relative_to(source)
         target.parent.mkdir(parents=True, exist_ok=True)
         target.hardlink_to(file)

@@ -14,10 +14,11 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from fluidlean.grader import tool
-from fluidlean.grader.blueprint.corpus import COMPILED, axiom_name
+from fluidlean.grader.blueprint.corpus import axiom_name
 from fluidlean.grader.kit import Kit
-from fluidlean.grader.pristine import module_file, option_words
+from fluidlean.grader.pristine import COMPILED, module_file, option_words
 from fluidlean.grader.tool import Runaway, Runtime
+from fluidlean.grader.verdict import DECIDED_BY_LOAD
 from fluidlean.protocols.blueprint.rows import Row
 
 
@@ -53,10 +54,6 @@ class Statement(Struct, frozen=True):
     seconds: float = 0
 
 
-def compiled_files(kit: Kit, module: str) -> list[Path]:
-    return [kit.root / "lib" / module_file(module, suffix) for suffix in COMPILED]
-
-
 def _elaborate(kit: Kit, runtime: Runtime, row: Row, options: Mapping[str, object]) -> Statement:
     """Leaves the compiled files in the kit."""
     with tempfile.TemporaryDirectory(dir=kit.root) as out:
@@ -68,7 +65,7 @@ def _elaborate(kit: Kit, runtime: Runtime, row: Row, options: Mapping[str, objec
             "olean": str(Path(out, module_file(row.module, ".olean").name)),
         }
         found = tool.run(runtime, "blueprint-statement", request, limits=kit.limits, writable=[Path(out)])
-        for file in compiled_files(kit, row.module):
+        for file in (kit.root / "lib" / module_file(row.module, suffix) for suffix in COMPILED):
             file.parent.mkdir(exist_ok=True)
             file.unlink(missing_ok=True)
             if (made := Path(out, file.name)).is_file() and not made.is_symlink():
@@ -95,7 +92,7 @@ def compile_row(kit: Kit, runtime: Runtime, row: Row) -> Statement:
     try:
         found = _checked(kit, runtime, row)
     except Runaway as runaway:
-        reason = runaway.reason if runaway.reason in ("timeout", "memory") else "does_not_compile"
+        reason = runaway.reason if runaway.reason in DECIDED_BY_LOAD else "does_not_compile"
         found = Statement(refusal=Failure(reason, f"it {runaway.detail}"))
     print(f"compiled {kit.corpus}/{row.module}", flush=True)
     return replace(found, seconds=time.monotonic() - started)

@@ -13,17 +13,18 @@ from fluidlean.core.store import Key, Store, key
 from fluidlean.grader import tool
 from fluidlean.grader.blueprint.corpus import Stub
 from fluidlean.grader.kit import Kit
+from fluidlean.grader.pristine import compiled_files
 from fluidlean.grader.tool import Runtime
+from fluidlean.grader.verdict import DECIDED_BY_LOAD
 from fluidlean.protocols.blueprint import graph
 from fluidlean.protocols.blueprint.environments import kit_folder
 from fluidlean.protocols.blueprint.graph import Node, Problem
 from fluidlean.protocols.blueprint.rows import LeftOut, Row
 from fluidlean.protocols.blueprint.sources import Sources
-from fluidlean.protocols.blueprint.statement import Statement, compile_row, compiled_files
+from fluidlean.protocols.blueprint.statement import Statement, compile_row
 from fluidlean.protocols.kit import prune, prune_compiled
 
 HEADERS_AT_ONCE = 500
-DECIDED_BY_LOAD = ("timeout", "memory")
 RECORD = "stubbed.json"
 
 
@@ -83,7 +84,7 @@ def _statement(kit: Kit, runtime: Runtime, row: Row, store: Store, entry: Key) -
         return kept
     found = compile_row(kit, runtime, row)
     if not found.refusal:
-        store.put(entry, found, compiled_files(kit, row.module))
+        store.put(entry, found, compiled_files(kit.root / "lib", row.module))
     elif found.refusal.reason not in DECIDED_BY_LOAD:
         store.put(entry, found)
     return found
@@ -108,7 +109,7 @@ def stub_corpus(kit: Kit, rows: Sequence[Row], sandbox: bool, threads: int) -> S
             problems[name] = Problem(found.refusal.reason, found.refusal.detail)
             return
         # An upload may compile differently each time, and what imports it was checked against these files.
-        files = key_of_files(filter(Path.exists, compiled_files(kit, name)))
+        files = key_of_files(compiled_files(kit.root / "lib", name))
         done.nodes[name], done.statements[name] = nodes[name], found
         done.keys[name] = key_of(entries[name], files)
         _ship(kit, row, found, done.keys[name])

@@ -12,6 +12,7 @@ from fluidlean.core.shipped import PACKAGE
 from fluidlean.core.store import Key, key
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.tasks import CARD_TASK
+from fluidlean.grader.verdict import is_repeatable
 from fluidlean.protocols import Fixture, Reference, kit, single_cards
 from fluidlean.protocols.leaks.originals import Original
 from fluidlean.protocols.repository import inline, proofs, records, regrade
@@ -56,9 +57,7 @@ def _single_card(build: Build, offer: Kit, wanted: Key, module: str, uid: str) -
         [row] = grade_proof(offer, CARD_TASK + uid, answer, sandbox=sandbox)["cards"]
         return {name: row[name] for name in single_cards.KEYS if name in row}
 
-    return build.store("single_cards").get_or_make(
-        wanted, dict[str, object], grade, single_cards.is_repeatable
-    )
+    return build.store("single_cards").get_or_make(wanted, dict[str, object], grade, is_repeatable)
 
 
 def references(build: Build) -> Iterator[Reference]:

@@ -81,6 +81,19 @@ def matches(module: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(lakefile.plain(module), lakefile.plain(pattern)) for pattern in patterns)
 
 
+def selected(modules: Iterable[str], include: list[str], exclude: list[str]) -> list[str]:
+    """By the config's section `modules`."""
+    return [name for name in modules if matches(name, include or ["*"]) and not matches(name, exclude)]
+
+
+def wanted_libraries(build: Build, libraries: Libraries) -> list[str]:
+    wanted = [lakefile.plain(name) for name in build.settings["libraries"]]
+    for name in wanted:
+        if name not in libraries:
+            raise InputError(f"The lakefile has no library {name}. It has: {', '.join(libraries) or 'none'}.")
+    return wanted
+
+
 def check_patterns(key: str, patterns: Iterable[str], modules: Collection[str]) -> None:
     for pattern in patterns:
         if not any(matches(module, [pattern]) for module in modules):
@@ -136,7 +149,7 @@ def _listed(toolchain: Toolchain, root: Path, libraries: Libraries, wanted: list
 def _selected(listed: Libraries, include: list[str], exclude: list[str]) -> Libraries:
     check_patterns("modules.include", include, listed)
     check_patterns("modules.exclude", exclude, listed)
-    names = [name for name in listed if matches(name, include or ["*"]) and not matches(name, exclude)]
+    names = selected(listed, include, exclude)
     if listed and not names:
         raise InputError("modules.exclude leaves no module.")
     return {name: listed[name] for name in names}
@@ -195,10 +208,7 @@ def _build_imports(toolchain: Toolchain, root: Path, project: Project) -> None:
 def run(build: Build) -> Project:
     toolchain, root, settings = Toolchain.load(build), locations.project(build), build.settings
     libraries = lakefile.libraries(root, lambda: toolchain)
-    wanted = [lakefile.plain(name) for name in settings["libraries"]]
-    for name in wanted:
-        if name not in libraries:
-            raise InputError(f"The lakefile has no library {name}. It has: {', '.join(libraries) or 'none'}.")
+    wanted = wanted_libraries(build, libraries)
     kept = build.root / "build" / "deps"
     dependencies = deps.fetch(toolchain, root, kept, settings["source"]["compile_mathlib"])
     listed = _selected(_listed(toolchain, root, libraries, wanted), **settings["modules"])

@@ -1,6 +1,5 @@
 """Makes each module's stub, its pristine .olean and its record, in one run of Lean where it can."""
 
-import glob
 import tempfile
 import time
 from collections import defaultdict
@@ -20,6 +19,7 @@ from fluidlean.grader.pristine import (
     Pristine,
     StubCard,
     StubConstant,
+    compiled_files,
     module_file,
     option_words,
 )
@@ -67,7 +67,8 @@ class Stubber:
             return
         record = (old and job.with_new_proofs(old)) or job.make()
         records.write(build, record)
-        own = [records.path(build, name), records.pristine_path(build, name), *job.compiled_files()]
+        compiled = compiled_files(build.kit / "lib", name)
+        own = [records.path(build, name), records.pristine_path(build, name), *compiled]
         build.store("stubs").put(job.key, True, [*own, *datafiles.paths(build, record.files)])
 
 
@@ -102,15 +103,11 @@ class _Job:
         )
         self.key = key(__name__, self.below, module.listed, module.file, self.blank, self.given, removal)
 
-    def compiled_files(self) -> list[Path]:
-        stem = glob.escape(self.olean.stem)
-        return [path for kind in ("olean", "ir") for path in self.olean.parent.glob(f"{stem}.{kind}*")]
-
     def _run(self, source: str, kept: given.Given | None, *, compile: bool = True) -> Facts:
         """Stubs all cards but those `kept`, or none for None. Adds to `files` what Lean asks for."""
         module, outside = self.module, any(map(datafiles.is_outside, self.files))
         # A published kit shares these files by hard links, so they are never written through.
-        for path in self.compiled_files() if compile else ():
+        for path in compiled_files(self.build.kit / "lib", module.name) if compile else ():
             path.unlink()
         self.olean.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=sharing.scratch(self.build)) as scratch:

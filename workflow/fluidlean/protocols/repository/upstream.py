@@ -1,7 +1,7 @@
 """The independent check: Lake builds the untouched repository, and its statements must be the stubs'."""
 
-import os
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -29,9 +29,7 @@ def _untouched(build: Build, toolchain: Toolchain, project: Project, threads: in
     cores = {"LEAN_NUM_THREADS": str(threads)}
     toolchain.lake(root, "build", *targets, doing="build the untouched repository", environment=cores)
     remove_setups(root / ".lake" / "build")
-    search = toolchain.lake(root, "env", "printenv", "LEAN_PATH", doing="find the built modules")
-    folders = (root / folder for folder in search.splitlines()[-1].split(os.pathsep))
-    return toolchain.runtime(folder for folder in folders if folder.exists())
+    return toolchain.runtime(filter(Path.exists, toolchain.lean_path(root, "find the built modules")))
 
 
 def _compare(build: Build, original: Runtime, stubs: Runtime, module: str) -> dict[Declared, bool]:

@@ -14,8 +14,7 @@ import msgspec
 from fluidlean.core.build import Build
 from fluidlean.core.files import read_json
 from fluidlean.core.graphs import reached
-from fluidlean.grader.errors import InputError
-from fluidlean.protocols.repository.project import matches
+from fluidlean.protocols.repository.project import selected, wanted_libraries
 from fluidlean.protocols.workload import ModuleLoad, Workload, mappings_of
 from fluidlean.toolchain import dependencies, lakefile, locations
 from fluidlean.toolchain.toolchain import Lean, locate
@@ -45,13 +44,10 @@ def _headers(lean: Lean, files: Iterable[Path]) -> list[_Header]:
 def _listed(build: Build, libraries: dict[str, lakefile.Library], imports: dict[str, list[str]]) -> set[str]:
     """As in Lake: what a library's globs name, and what those import of the same library."""
     found: set[str] = set()
-    for name in map(lakefile.plain, build.settings["libraries"]):
-        if not (library := libraries.get(name)):
-            raise InputError(f"The lakefile has no library {name}. It has: {', '.join(libraries) or 'none'}.")
+    for library in (libraries[name] for name in wanted_libraries(build, libraries)):
         own = set(filter(library.may_hold, imports))
         found |= own & reached(filter(library.names, own), lambda module: imports.get(module, ()))
-    include, exclude = build.settings["modules"]["include"], build.settings["modules"]["exclude"]
-    return {name for name in found if matches(name, include or ["*"]) and not matches(name, exclude)}
+    return set(selected(found, **build.settings["modules"]))
 
 
 def _mappings(inside: dict[str, list[str]], headers: dict[str, _Header]) -> Iterator[tuple[str, int]]:

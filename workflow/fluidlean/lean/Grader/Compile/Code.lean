@@ -65,8 +65,7 @@ def inDefinition? (before after : Environment) : Option String :=
   (localConstants after).findSome? fun info => do
     guard <| !(info matches .thmInfo _) && (known.find? info.name).isNone
     guard <| !isAuto info.name && !Proofs.isProposition find [] info.type
-    let used := info.type.getUsedConstants ++ ((info.value? true).map (·.getUsedConstants)).getD #[]
-    let name ← used.find? fun name => metaNamespaces.any (·.isPrefixOf name) && !(find name matches some (.thmInfo _))
+    let name ← (Walk.usedBy info).find? fun name => metaNamespaces.any (·.isPrefixOf name) && !(find name matches some (.thmInfo _))
     return s!"the meta-program `{userName info.name}`, which uses `{name}`,"
 
 end Tool.Code

@@ -4,12 +4,12 @@ public import Lean.Environment
 import all Lean.Environment
 import Lean.ScopedEnvExtension
 import Grader.Common.Version
-import Grader.Share.Files
+import Grader.Share.Graph
 
 /-!
 Adds modules to an environment that is already imported, so that what many modules share is loaded once.
 It follows `importModulesCore` and `finalizeImport` for a file that is no `module`, and gives up wherever
-the result could differ from theirs. Like them, it reads only compiled modules, and nothing of a submission.
+the result could differ from theirs. The judge does not use the result: it adds the constants itself.
 -/
 
 namespace Tool.Extend

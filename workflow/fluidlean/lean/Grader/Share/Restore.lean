@@ -1,6 +1,5 @@
 import Grader.Common.Placeholder
 import Grader.Map.Module
-import Grader.Share.Files
 
 /-!
 On its way down a stub, a fork server takes each card's statement from the compiled stub, and does not elaborate it
@@ -54,7 +53,7 @@ builtin_initialize
 
 /-- Runs `action`, which elaborates the stub's own text and nothing else. -/
 def during (stub_context : Wire.StubContext) (action : IO α) : IO α := do
-  let constants : Std.HashMap String ConstantInfo := Map.byUserName (← Files.read stub_context.module).data.constants
+  let constants : Std.HashMap String ConstantInfo := Map.byUserName (← readStub stub_context.module).constants
   compiled.set <| stub_context.cards.foldl (init := {}) fun cards card =>
     match constants.get? card.name, constants.get? card.axiom_name with
     | some (.thmInfo proved), some (.axiomInfo placeholder) => cards.insert card.axiom_name.toName (proved, placeholder)

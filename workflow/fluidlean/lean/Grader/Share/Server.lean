@@ -12,8 +12,9 @@ Environments are values, so one slot cannot change another. Python chooses the s
 namespace Tool
 open Lean
 
-/-- A module's imports, the states of its stub, and its indices for library search. -/
+/-- A module's imports for the elaborator and for the judge, the states of its stub, and its indices for library search. -/
 structure Slot where
+  env : Environment
   imported : Imported
   states : Option Compile.StubStates := none
   indices : Search.Indices := {}
@@ -26,6 +27,7 @@ structure Server where
   /-- How many memory mappings it had when it had imported. Counting them takes long. -/
   mappings : Nat := 0
 
+def Server.env (server : Server) : Option Environment := server.current.map (·.env)
 def Server.imported (server : Server) : Option Imported := server.current.map (·.imported)
 def Server.states (server : Server) : Option Compile.StubStates := server.current.bind (·.states)
 
@@ -36,17 +38,11 @@ private def loadBase (imports : Wire.Imports) : IO Slot := do
   let wanted := if imports.shared.isEmpty then importsOf imports.header else imports.shared.map ({ module := · })
   let env ← if imports.extensions then importOnce imports.header.is_module wanted
     else importModules (wanted.map ({ module := ·.module })) {}
-  persist { imported := ← Imported.of env imports.table }
-
-/-- The judge walks the modules that were added, since the table is not read again for them. -/
-private def Slot.on (base : Slot) (env : Environment) : Slot :=
-  let added := (env.header.modules.extract base.imported.modules.size).map (·.module)
-  { imported := { base.imported with
-      env, modules := base.imported.modules ++ added, walked := base.imported.walked ++ added.map fun _ => false } }
+  persist { env, imported := ← Imported.of env imports.table }
 
 /-- Runs the slot's stub as far as it is asked to, and gives library search its indices. -/
 private def Slot.advance (slot base : Slot) (request : Wire.Prepare) : IO Slot := do
-  let env := slot.imported.env
+  let env := slot.env
   if request.imports.extensions then Tool.imported.set env
   -- The indices of the slot before must not reach this one's stub.
   discard <| slot.indices.build env #[] (install := true)
@@ -59,12 +55,13 @@ private def Slot.advance (slot base : Slot) (request : Wire.Prepare) : IO Slot :
 private def Server.fill (server : Server) (request : Wire.Prepare) : IO (Server × Option (Array Name)) := do
   let mut base ← server.base.getDM (loadBase request.imports)
   unless request.searches.isEmpty do
-    base := { base with indices := ← persist (← base.indices.build base.imported.env request.searches (install := false)) }
+    base := { base with indices := ← persist (← base.indices.build base.env request.searches (install := false)) }
   let mut slot := (request.like.bind server.slots.get?).getD base
   if request.like.isNone && !request.imports.shared.isEmpty then
-    match ← Extend.extend base.imported.env (importsOf request.imports.header) with
+    let imports := importsOf request.imports.header
+    match ← Extend.extend base.env imports with
     | .refused more => return ({ server with base }, more)
-    | .extended env => slot := base.on env
+    | .extended env => slot := { env, imported := ← imports.foldlM (·.add ·.module) base.imported }
   let ready ← slot.advance base request
   return ({ server with base, slots := server.slots.insert request.slot ready, current := ready }, none)
 
@@ -78,6 +75,7 @@ def Server.prepare (server : Server) (request : Wire.Prepare) : IO (Server × Wi
   -- gVisor reports only the whole resident size.
   let (own, resident) := (← Process.memory "RssAnon", ← Process.memory "VmRSS")
   let size := (if own == 0 then resident else own) + (← Process.memory "VmPTE")
-  return ({ filled with mappings }, { size_mb := size / 2 ^ 20, mappings := mappings + (← Files.count.get), problem, unshared })
+  let all := (← Files.mapped.get).fold (fun sum _ files => sum + files.regions.size) mappings
+  return ({ filled with mappings }, { size_mb := size / 2 ^ 20, mappings := all, problem, unshared })
 
 end Tool

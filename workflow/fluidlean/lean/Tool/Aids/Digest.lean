@@ -39,7 +39,10 @@ private def digest (env : Environment) : IO (Array (String × String)) := do
     ("attributes", set (getAttributeNames env))]
   return parts.map fun (name, digest) => (name, toString digest)
 
-def digestImports (imported : Imported) (_ : Json) : IO (Array (String × String)) := digest imported.env
+/-- Also of the judge's view of the same imports. -/
+def digestImports (env : Environment) (imported : Imported) (_ : Json) : IO (Array (String × String)) := do
+  let judged := imported.kernel.constants.fold (init := (0 : UInt64)) fun sum name info => sum + hash (name, info.type, imported.moduleOf? name)
+  return (← digest env).push ("judge", toString judged)
 
 /-- The state at the stub's end, with or without `Restore`, and the heartbeats that it took to get there. -/
 def digestStub (states : Compile.StubStates) (restore : Bool) : IO (Array (String × String) × Nat) := do

@@ -49,15 +49,15 @@ def unvetted : Compile.Layers where
 For each theorem, the module and name of the corpus theorems in its proof, reached through generated helpers
 but not through definitions.
 -/
-def citations (imported : Imported) (request : Wire.CitationRequest) : IO (Array (Array (String × String))) := do
+def citations (env : Environment) (imported : Imported) (request : Wire.CitationRequest) : IO (Array (Array (String × String))) := do
   let stub := (← readStub request.module).constants
   let constants := stub ++ (← Judge.readSubmitted (← IO.FS.readBinFile dataFile))
   let (own, written) := (byName constants, Map.byUserName stub)
-  let find (name : Name) := imported.env.toKernelEnv.find? name <|> own[name]?
+  let find (name : Name) := imported.kernel.find? name <|> own[name]?
   let corpus := Std.HashSet.ofArray (request.closure.push request.module)
   let home (name : Name) := (imported.moduleOf? name).getD request.module
   let cards := Std.HashSet.ofArray (request.theorems.map (·.1))
-  let isHelper (name : Name) := if home name != request.module then Fingerprint.isHelper imported.env name
+  let isHelper (name : Name) := if home name != request.module then Fingerprint.isHelper env name
     else !cards.contains (userName name) && (Fingerprint.isGenerated name || !written.contains (userName name))
   let visit (name : Name) : Walk.Visit := match find name with
     | none => {}

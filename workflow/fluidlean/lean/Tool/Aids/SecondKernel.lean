@@ -39,7 +39,7 @@ private partial def gather (imports : Walk.Find) (env : Kernel.Environment) (fou
     (info.getUsedConstantsAsSet.toList ++ block).foldl (gather imports env) (found.insert name info)
 
 /-- Returns the MB that the imports take, which the checker's cap on memory must allow for. -/
-def write (imported : Imported) (request : Request) : IO Nat := do
+def write (header : EnvironmentHeader) (imported : Imported) (request : Request) : IO Nat := do
   let mapped ← Process.memory "VmData"
   let pristine ← imported.withStub request.module
   let submitted ← Judge.readSubmitted (← IO.FS.readBinFile dataFile)
@@ -47,9 +47,9 @@ def write (imported : Imported) (request : Request) : IO Nat := do
   let (env, claims) := submitted.zipIdx.foldl (init := (pristine.env, #[])) fun (env, claims) (info, index) =>
     let (env, claim?) := add request pristine find env info index
     (env, claims ++ claim?.toArray)
-  let constants := (claims.foldl (gather imported.env.toKernelEnv.find? env) {}).toArray.map (·.2)
+  let constants := (claims.foldl (gather imported.kernel.find? env) {}).toArray.map (·.2)
   saveModuleData request.olean request.module {
-    isModule := false, imports := imported.env.header.imports.map ({ module := ·.module })
+    isModule := false, imports := header.imports.map ({ module := ·.module })
     constNames := constants.map (·.name), constants, extraConstNames := #[], entries := #[] }
   return mapped / 2 ^ 20
 

@@ -29,9 +29,7 @@ def describe (env : Environment) (corpus ids : Array Name) (axiomPrefix : Name) 
   let kernel := env.toKernelEnv
   let modules := env.header.moduleNames
   let corpus := Std.HashSet.ofArray corpus
-  let axiomOf (info : ConstantInfo) : Option Name := do
-    let .thmInfo value := info | none
-    value.value.getUsedConstants.find? axiomPrefix.isPrefixOf
+  let axiomOf := Judge.placeholderIn? axiomPrefix
   let linesOf (name : Name) := (declRangeExt.find? env name).map fun found =>
     (found.range.pos.line, found.range.endPos.line)
   -- A translated helper has a place in the source too, so the name must also be spelled there.

@@ -20,7 +20,7 @@ from fluidlean.grader.pristine import module_file
 from fluidlean.protocols import stages_of
 from fluidlean.protocols.dataset import Module
 from fluidlean.protocols.recheck import Published, Result, label
-from fluidlean.protocols.repository.project import matches, read_source
+from fluidlean.protocols.repository.project import read_source, selected
 from fluidlean.protocols.repository.recheck import claims
 from fluidlean.protocols.repository.recheck.restore import Source
 from fluidlean.protocols.repository.recheck.stock import Checkout, Theorem
@@ -29,12 +29,6 @@ STANDARD_AXIOMS = frozenset(["propext", "Classical.choice", "Quot.sound"])
 
 # By name.
 Theorems = Mapping[str, Theorem]
-
-
-def _listed(build: Build, checkout: Checkout) -> set[str]:
-    include, exclude = build.settings["modules"]["include"] or ["*"], build.settings["modules"]["exclude"]
-    every = checkout.modules(build.settings["libraries"])
-    return {name for name in every if matches(name, include) and not matches(name, exclude)}
 
 
 def _against_source(
@@ -117,7 +111,8 @@ def independent(build: Build, dataset: Published, checkers: Sequence[str], cores
     stages_of(build).source(build)
     checkout, modules = Checkout(build, cores), {module.name: module for module in dataset.modules()}
     commands = [_command(checker, checkout.lean.search_path) for checker in ("leanchecker", *checkers)]
-    listed, uids = _listed(build, checkout), defaultdict[str, dict[str, str]](dict)
+    listed = set(selected(checkout.modules(build.settings["libraries"]), **build.settings["modules"]))
+    uids = defaultdict[str, dict[str, str]](dict)
     for card in dataset.cards():
         uids[card.module][card.name] = card.uid
     built, theorems = checkout.build(modules), defaultdict[str, dict[str, Theorem]](dict)

@@ -51,8 +51,7 @@ class Checkout:
         shutil.rmtree(self.root / ".lake" / "build", ignore_errors=True)  # In case the commit holds one.
         if not (self.root / "lake-manifest.json").exists():
             self._lake("update", "--keep-toolchain", doing="resolve the dependencies")
-        search = self._lake("env", "printenv", "LEAN_PATH", doing="fetch the dependencies").splitlines()[-1]
-        self._search = [self.root / folder for folder in search.split(os.pathsep)]
+        self._search = self.lean.lean_path(self.root, "fetch the dependencies")
         if (mathlib := self.root / dependencies.PACKAGES / "mathlib").exists():
             dependencies.get_mathlib(
                 self.lean, self.root, mathlib, build.settings["source"]["compile_mathlib"]
