@@ -88,10 +88,15 @@ def stub_state(kit: Kit, pristine: Pristine, sandbox: bool) -> ServerState:
 
 def judge_state(compiled: ServerState) -> ServerState:
     """A `module` file is compiled against its imports' interfaces, and judged against all that they hold."""
-    assert compiled.imports
-    return ServerState(
-        compiled.runtime, replace(compiled.imports, extensions=not compiled.imports.header.is_module)
-    )
+    imports = compiled.imports
+    assert imports
+    if imports.header.is_module:
+        # The judge adds constants in any order, so one fork server does for all such files.
+        has_init = any(line.endswith(" Init") for line in imports.header.imports)
+        imports = replace(
+            imports, extensions=False, shared=[Name("Init" if has_init else PLACEHOLDER_MODULE)]
+        )
+    return ServerState(compiled.runtime, imports)
 
 
 def import_rule(kit: Kit, pristine: Pristine) -> ImportRule | None:

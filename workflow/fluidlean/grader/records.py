@@ -192,7 +192,7 @@ class Suggestion(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """What the compile says. The rest of the file may depend on more of a `tied` card than its statement."""
+    """What the compile says. A proof that has a `tied` name may need more of a card than its statement."""
 
     failures: list[Failure]
     theorems: list[Theorem]

@@ -74,10 +74,11 @@ class SecondKernel:
             return Refusal("timeout", "was not repeated by the second kernel, whose time was over")
         with tempfile.TemporaryDirectory(prefix="fluidlean-claims-") as scratch:
             folder = Path(scratch).resolve()
-            request = {"module": self._module, "olean": str(folder / f"{MODULE}.olean")}
+            assert self._judge.imports
+            imports = replace(self._judge.imports, extensions=False, table=None)
+            request = {"module": self._module, "header": imports.header, "olean": f"{folder}/{MODULE}.olean"}
             numbers = {"claims": claims, "transparent": transparent, "rejected": rejected}
             runtime = replace(self._judge.runtime, writable=(folder,), once=True)
-            imports = self._judge.imports and replace(self._judge.imports, extensions=False, table=None)
             imports_mb, _ = tool.call(
                 ServerState(runtime, imports),
                 "write-claims",

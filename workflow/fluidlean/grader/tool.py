@@ -61,7 +61,7 @@ class ServerState(Struct, frozen=True):
     def fixed_part(self) -> object:
         """What cannot change in a fork server."""
         if self.imports and (shared := self.imports.shared):
-            return self.runtime, shared, self.imports.table, self._stamps(shared)
+            return self.runtime, shared, self.imports.extensions, self.imports.table, self._stamps(shared)
         return self.runtime, self.own_part()
 
 

@@ -24,8 +24,8 @@ def interchangeable : ConstantInfo → ConstantInfo → Bool
 structure Imported where
   private mk ::
   private base : Environment
-  /-- For each module of `base`, whether the table has walked it, and the axioms that it found under each constant. -/
-  private walked : Array Bool
+  /-- The modules that the table has walked, and the axioms that it found under each constant. -/
+  private walked : Std.HashSet Name
   private tainted : Std.HashMap String (Array Name)
   kernel : Kernel.Environment
   private added : NameSet := {}
@@ -37,9 +37,7 @@ def Imported.of (base : Environment) (path : Option String) : IO Imported := do
   let table : Walk.Table ← match path with
     | none => pure { modules := #[], tainted := #[] }
     | some path => IO.ofExcept (Json.parse (← IO.FS.readFile path) >>= fromJson?)
-  let walked := Std.HashSet.ofArray table.modules
-  return { base, kernel := base.toKernelEnv, tainted := .ofList table.tainted.toList
-           walked := base.header.moduleNames.map (walked.contains <| toString ·) }
+  return { base, kernel := base.toKernelEnv, walked := .ofArray (table.modules.map (·.toName)), tainted := .ofList table.tainted.toList }
 
 def Imported.has (imported : Imported) (module : Name) : Bool :=
   (imported.base.getModuleIdx? module).isSome || imported.added.contains module
@@ -57,16 +55,13 @@ partial def Imported.add (imported : Imported) (module : Name) : IO Imported := 
   let below ← data.imports.foldlM (·.add ·.module) imported
   data.constants.foldlM (Imported.addConstant module) { below with added := below.added.insert module }
 
-private def Imported.index? (imported : Imported) (name : Name) : Option Nat := do
-  guard (imported.base.toKernelEnv.find? name).isSome
-  (imported.base.getModuleIdxFor? name).map (·.toNat)
-
-def Imported.moduleOf? (imported : Imported) (name : Name) : Option Name :=
-  ((imported.index? name).bind (imported.base.header.modules[·]?)).map (·.module) <|> imported.homes.find? name
+def Imported.moduleOf? (imported : Imported) (name : Name) : Option Name := do
+  if (imported.base.toKernelEnv.find? name).isNone then imported.homes.find? name else
+  return (← imported.base.header.modules[(← imported.base.getModuleIdxFor? name).toNat]?).module
 
 /-- The forbidden axioms under a constant, if the table covers it. -/
 def Imported.fromTable? (imported : Imported) (name : Name) : Option (Array Name) := do
-  guard imported.walked[← imported.index? name]!
+  guard (imported.walked.contains (← imported.moduleOf? name))
   return imported.tainted.getD (toString name) #[]
 
 end Tool

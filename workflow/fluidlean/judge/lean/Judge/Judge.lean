@@ -94,6 +94,8 @@ def declaration? (submitted : Walk.Find) (info : ConstantInfo) : Option Declarat
 private def record (checked : Wire.Checked) : M Unit := modify fun state => { state with checked := state.checked.push checked }
 
 private def checkHelper (index : Nat) (info : ConstantInfo) : M Unit := do
+  -- A `module` file proves an equation lemma again if its import hides it. The import's then stands.
+  if ((← read).imported.kernel.find? info.name).any (interchangeable · info) then return
   let some declaration := declaration? (← read).submitted info | return
   match ← askKernel index declaration with
   | .ok env => modify ({ · with env })

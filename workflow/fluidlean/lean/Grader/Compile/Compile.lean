@@ -119,10 +119,13 @@ private def parseError? (context : Context) (cursor : Cursor) (parsed : Parsed) 
     guard <| !(context.ownCards cursor parsed.stx).isEmpty && isStray context.file cursor.state cursor.pos parsed.next
     (parse context.file cursor.state parsed.next).error?
 
+/-- These only note a theorem somewhere. -/
+private def plainAttributes := ["simp", "defeq", "grind", "ext", "congr", "spec", "deprecated"]
+
 /-- `decide +kernel` and attributes such as `@[to_dual]` ask the kernel in order to choose a branch. -/
 private def mayAskKernel (stx : Syntax) : Bool :=
   let asks (node : Syntax) := node.getId == `kernel ||
-    (node.isOfKind ``Parser.Term.attrInstance && ![#["simp"], #["defeq"]].contains (tokensOf node[1]))
+    (node.isOfKind ``Parser.Term.attrInstance && !(tokensOf node[1])[0]?.any plainAttributes.contains)
   (cardsIn .anonymous stx).isEmpty || (stx.find? asks).isSome
 
 /-- The judge's kernel checks every proof, so it is skipped here. -/
@@ -148,14 +151,14 @@ private def refuse (cursor : Cursor) (stx : Syntax) (violation : Hygiene.Violati
         return Function.const _ after (← putBack cursor stx messages violation.reason)
   putBack cursor stx messages violation.reason
 
-/-- Notes the cards that give later commands more than their statements. A made-up name may be any card's. -/
+/-- Notes the cards that give later commands more than their statements, and the made-up names, which may be any card's. -/
 private def noteTies (cursor : Cursor) (stx : Syntax) : M Unit := do
   let context ← read
   let cards := context.ownCards cursor stx
   let shared := cards.size > 1 || (stx.find? (·.isOfKind ``Parser.Command.mutual)).isSome
   let tied := (cards.filter (shared || ·.1.givesMore)).map (·.2.name)
-  modify fun report => { report with
-    tied := if (stx.find? (isMadeUp ·.getId)).isSome then context.stub_context.cards.map (·.name) else report.tied ++ tied }
+  let madeUp := (nodesIn (isMadeUp ·.getId) stx).map (toString ·.getId)
+  modify fun report => { report with tied := report.tied ++ tied ++ madeUp }
 
 /-- Commands run ahead only while all goes well, so the outcome does not depend on the window. -/
 private partial def commands (cursor : Cursor) (running : List Running) : M Cursor := do

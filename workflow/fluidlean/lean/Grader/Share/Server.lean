@@ -59,7 +59,8 @@ private def Server.fill (server : Server) (request : Wire.Prepare) : IO (Server 
   let mut slot := (request.like.bind server.slots.get?).getD base
   if request.like.isNone && !request.imports.shared.isEmpty then
     let imports := importsOf request.imports.header
-    match ← Extend.extend base.env imports with
+    -- The judge alone needs only the constants.
+    match ← if request.imports.extensions then Extend.extend base.env imports else pure (.extended base.env) with
     | .refused more => return ({ server with base }, more)
     | .extended env => slot := { env, imported := ← imports.foldlM (·.add ·.module) base.imported }
   let ready ← slot.advance base request

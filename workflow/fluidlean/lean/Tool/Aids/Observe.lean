@@ -45,6 +45,11 @@ def unvetted : Compile.Layers where
   hygiene _ subject _ := .ok { allowance := subject.allowance, edited := true }
   observe := (layers false).observe
 
+/-- Whether the module's source declares the name. `Fingerprint.isHelper` knows only the modules that Lean has loaded. -/
+private unsafe def hasPlace (name : Name) (files : Files) : Bool :=
+  files.data.entries.any fun (extension, entries) =>
+    extension == declRangeExt.name && entries.any fun entry => (unsafeCast entry : Name × DeclarationRanges).1 == name
+
 /--
 For each theorem, the module and name of the corpus theorems in its proof, reached through generated helpers
 but not through definitions.
@@ -57,7 +62,9 @@ def citations (env : Environment) (imported : Imported) (request : Wire.Citation
   let corpus := Std.HashSet.ofArray (request.closure.push request.module)
   let home (name : Name) := (imported.moduleOf? name).getD request.module
   let cards := Std.HashSet.ofArray (request.theorems.map (·.1))
-  let isHelper (name : Name) := if home name != request.module then Fingerprint.isHelper env name
+  let added ← Files.mapped.get
+  let isHelper (name : Name) := if home name != request.module then
+    Fingerprint.isHelper env name && !(added.get? (home name)).any (unsafe hasPlace name)
     else !cards.contains (userName name) && (Fingerprint.isGenerated name || !written.contains (userName name))
   let visit (name : Name) : Walk.Visit := match find name with
     | none => {}

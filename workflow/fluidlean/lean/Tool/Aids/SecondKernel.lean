@@ -1,4 +1,4 @@
-import Judge.Judge
+import Grader.Compile.Imports
 
 /-!
 Writes claims as an .olean for a second kernel to replay. Each has the stub's own statement, and comes with all
@@ -11,6 +11,7 @@ open Lean
 /-- Constants go by their index. A `transparent` claim takes its card's place, so that others may compute through it. -/
 structure Request where
   module : Name
+  header : Wire.Header
   claims : Array Nat
   transparent : Array Nat
   rejected : Array Nat
@@ -39,7 +40,7 @@ private partial def gather (imports : Walk.Find) (env : Kernel.Environment) (fou
     (info.getUsedConstantsAsSet.toList ++ block).foldl (gather imports env) (found.insert name info)
 
 /-- Returns the MB that the imports take, which the checker's cap on memory must allow for. -/
-def write (header : EnvironmentHeader) (imported : Imported) (request : Request) : IO Nat := do
+def write (imported : Imported) (request : Request) : IO Nat := do
   let mapped ← Process.memory "VmData"
   let pristine ← imported.withStub request.module
   let submitted ← Judge.readSubmitted (← IO.FS.readBinFile dataFile)
@@ -49,7 +50,7 @@ def write (header : EnvironmentHeader) (imported : Imported) (request : Request)
     (env, claims ++ claim?.toArray)
   let constants := (claims.foldl (gather imported.kernel.find? env) {}).toArray.map (·.2)
   saveModuleData request.olean request.module {
-    isModule := false, imports := header.imports.map ({ module := ·.module })
+    isModule := false, imports := (importsOf request.header).map ({ module := ·.module })
     constNames := constants.map (·.name), constants, extraConstNames := #[], entries := #[] }
   return mapped / 2 ^ 20
 
