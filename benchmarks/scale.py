@@ -1,6 +1,7 @@
 """Our Python stages on 38,500 and 385,000 made-up cards: `python benchmarks/scale.py NEW_FOLDER`."""
 
 import argparse
+import hashlib
 import random
 import statistics
 import sys
@@ -17,7 +18,9 @@ from fluidlean.grader.pristine import Pristine, StubCard
 from fluidlean.pipeline import config
 from fluidlean.protocols.repository import facts, records, regrade
 from fluidlean.protocols.repository.project import Module, Project
+from fluidlean.toolchain import bundled
 from fluidlean.toolchain.dependencies import Dependencies
+from fluidlean.toolchain.toolchain import prepare
 
 # One library has the real corpus's size and depth. Ten of them are the large case.
 MODULES, LEVELS, CARDS = 2655, 100, 38_500
@@ -41,10 +44,13 @@ def _words(rng: random.Random, count: int) -> str:
 
 
 def _module(build: Build, name: str, imports: list[str], count: int, rng: random.Random) -> None:
-    stub, pristine, cites = "", [], {}
+    context = [_words(rng, 10) for _ in range(6)]
+    stub, pristine, cites = "".join(f"{line}\n" for line in context), [], {}
     cards, constants = list[facts.SourceCard](), list[facts.Constant]()
     for index in range(count):
-        card, uid = f"{name}.t{index}", "c" + key_of(name, index)[:16]
+        card, docstring = f"{name}.t{index}", _words(rng, 10)
+        uid = "c" + hashlib.sha256(f"{name}\0{card}".encode()).hexdigest()[:16]
+        stub += f"/-- {docstring} -/\n"
         signature, placeholder = f"theorem {card} : {_words(rng, 40)}", f":= by nse_card_axiom NSECard.{uid}"
         start = len(stub) + len(signature) + 1
         span, command = (start, start + len(placeholder)), (len(stub), start + len(placeholder))
@@ -57,8 +63,8 @@ def _module(build: Build, name: str, imports: list[str], count: int, rng: random
                 kind="theorem",
                 line=index + 1,
                 signature=signature,
-                docstring=_words(rng, 10),
-                context=[_words(rng, 10) for _ in range(6)],
+                docstring=docstring,
+                context=context,
                 proof=":= by" + "".join(f"\n  {_words(rng, 10)}" for _ in range(7)),
                 span=span,
                 command=command,
@@ -96,6 +102,7 @@ def made_up(folder: Path, copies: int) -> Build:
     }
     build = Build(folder, config.resolve(given), folder, folder)
     build.save()
+    prepare(bundled.STD_TOOLCHAIN, build.cache, sandbox=False).save(build)
     for library in libraries:
         for level in range(LEVELS):
             for index in range(level, MODULES, LEVELS):

@@ -9,11 +9,13 @@ from functools import cache
 import pytest
 
 from fluidlean import Grader
+from fluidlean.core.build import Build
 from fluidlean.core.locks import lock
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import module_file
 from fluidlean.prompts.prompt import task_prompt
 from fluidlean.prompts.workspace import write_workspace
+from fluidlean.protocols.repository import regrade
 from fluidlean.scoring.grade import grade
 from support import CASES, build, commit, config_for, files_of, lakefile, make_repo, result, table
 
@@ -144,6 +146,14 @@ def test_a_reply_gets_its_verdict(score, name, index):
 def test_a_card_whose_original_earns_nothing_as_a_single_card_is_no_such_task(score, name):
     for card, proof in ENTRIES[name]["alone"].items():
         assert "only in its module's task" in score(name, card, proof)["error"]
+
+
+def test_only_the_proofs_that_may_need_more_than_statements_are_tried_alone(built):
+    folder = built(name := "hidden_by_an_import")
+    cards = cards_of(folder, name)
+    assert cards["by_number"]["cites"] == [cards["eq_3_1"]["uid"]]
+    grades = [regrade.read(Build.open(folder), f"{library(name)}.{module}") for module in "CD"]
+    assert [each.entangled for each in grades] == [[], [cards["by_matcher"]["uid"]]]
 
 
 @pytest.mark.parametrize("name", having("prompt"))

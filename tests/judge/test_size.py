@@ -10,8 +10,9 @@ from fluidlean.core.shipped import PACKAGE
 JUDGE = PACKAGE / "judge"
 CONFINING = [*(JUDGE / "confine").glob("*.py"), *(JUDGE / "lean" / "Confine").iterdir()]
 SOURCES = [path for path in JUDGE.rglob("*") if path.suffix in (".py", ".lean", ".c")]
-# Main.lean hands the judge its request.
-CREDITING = [*(path for path in SOURCES if path not in CONFINING), PACKAGE / "lean" / "Main.lean"]
+# These two hand the judge its request and its imports.
+CALLERS = [PACKAGE / "lean" / "Main.lean", PACKAGE / "lean" / "Grader" / "Share" / "Server.lean"]
+CREDITING = [*(path for path in SOURCES if path not in CONFINING), *CALLERS]
 
 
 @pytest.mark.parametrize(("files", "most"), [(CREDITING, 900), (CONFINING, 600)], ids=["credit", "confine"])
@@ -22,7 +23,7 @@ def test_the_count_of_lines(files, most):
 def imports(path):
     text = path.read_text(encoding="utf-8")
     if path.suffix == ".lean":
-        return {line.split()[-1] for line in text.splitlines() if line.startswith("import ")}
+        return set(re.findall(r"^(?:public )?(?:meta )?import (?:all )?(\S+)", text, re.MULTILINE))
     nodes = list(ast.walk(ast.parse(text))) if path.suffix == ".py" else []
     plain = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     return plain | {
