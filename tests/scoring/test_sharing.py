@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from fluidlean import Grader
 from fluidlean.grader import jobs, tool
-from fluidlean.grader.errors import InputError
+from fluidlean.grader.errors import Fault, InputError
 from fluidlean.grader.module import stub_state
 from fluidlean.grader.shared_imports import MOST_ADDED, shared_imports
 from fluidlean.judge.confine.process import ForkServer
@@ -75,6 +75,18 @@ def test_no_module_sees_another_that_its_server_holds(answered, monkeypatch):
     ]
     for name, text, credited in random.Random(0).sample(2 * answers, 2 * len(answers)):
         assert answered(text, name)["credited"] == credited, (name, text)
+
+
+def test_a_server_that_other_modules_have_filled_with_mappings_gives_way(answered, started, monkeypatch):
+    assert answered("by finish", "right_wins")["credited"]
+
+    def require(used, server):
+        if server is started[0]:
+            raise Fault("too many mappings")
+
+    monkeypatch.setattr(jobs, "require_spare_mappings", require)
+    assert answered("by finish", "left_wins")["credited"]
+    assert [server.usable for server in started] == [False, True]
 
 
 def test_a_prepared_card_needs_no_more_loading(answers_dir, tasks, started, monkeypatch):

@@ -142,13 +142,13 @@ class _Servers:
         self.corrected: dict[object, list[Name]] = {}
         atexit.register(close)
 
-    def take(self, wanted: ServerState, own_part: object) -> _Loaded:
+    def take(self, wanted: ServerState, own_part: object, fresh: bool) -> _Loaded:
         """One that has the module, else the one that has waited longest: the others' threads may be back."""
         fixed = wanted.fixed_part()
         with self.lock:
             fitting = [each for each in self.idle if each.fixed_part == fixed and each.server.usable]
             ready = [each for each in reversed(fitting) if each.find(own_part, wanted.stub_context)]
-            if found := next(iter(ready + fitting), None):
+            if found := None if fresh else next(iter(ready + fitting), None):
                 self.idle.remove(found)
         return found or _Loaded(jobs.start(wanted.runtime), fixed, wanted.imports)
 
@@ -180,13 +180,22 @@ def fork_server(wanted: ServerState) -> Iterator[ForkServer]:
     """One in that state, which no other thread has meanwhile."""
     servers, imports = _servers(os.getpid()), wanted.imports
     header = wanted.runtime, *(imports.header.imports if imports else ())
+    fresh = False
     while True:
         if imports and imports.shared and header in servers.corrected:
             wanted = replace(wanted, imports=replace(imports, shared=servers.corrected[header]))
         own_part = wanted.own_part()
-        loaded = servers.busy[threading.get_ident()] = servers.take(wanted, own_part)
+        loaded = servers.busy[threading.get_ident()] = servers.take(wanted, own_part, fresh)
         try:
-            if (more := loaded.advance(wanted, own_part, servers.most_mb_each)) is None:
+            try:
+                more = loaded.advance(wanted, own_part, servers.most_mb_each)
+            except Fault as fault:
+                # The files of the modules that it held before stay mapped, and may have used up the limit.
+                if not (fresh := bool(loaded.slots) and not isinstance(fault, Killed)):
+                    raise
+                loaded.server.kill()
+                continue
+            if more is None:
                 yield loaded.server
                 return
             servers.corrected[header] = [*wanted.imports.shared, *more] if wanted.imports and more else []
