@@ -123,15 +123,16 @@ private def parseError? (context : Context) (cursor : Cursor) (parsed : Parsed) 
 private def plainAttributes := ["simp", "defeq", "grind", "ext", "congr", "spec", "deprecated"]
 
 /-- `decide +kernel` and attributes such as `@[to_dual]` ask the kernel in order to choose a branch. -/
-private def mayAskKernel (stx : Syntax) : Bool :=
+private def mayAskKernel (stx : Syntax) (isStubs : Bool) : Bool :=
   let asks (node : Syntax) := node.getId == `kernel ||
     (node.isOfKind ``Parser.Term.attrInstance && !(tokensOf node[1])[0]?.any plainAttributes.contains)
-  (cardsIn .anonymous stx).isEmpty || (stx.find? asks).isSome
+  let isChecked := !(cardsIn .anonymous stx).isEmpty || (isStubs && stx.isOfKind ``Parser.Command.declaration)
+  !isChecked || (stx.find? asks).isSome
 
-/-- The judge's kernel checks every proof, so it is skipped here. -/
-private def launch (cursor : Cursor) (stx : Syntax) (cancel : Option IO.CancelToken := none) : M Command.State := do
+/-- The judge's kernel checks every proof, and the build's has checked the stub's own declarations, so it is skipped here. -/
+private def launch (cursor : Cursor) (stx : Syntax) (cancel : Option IO.CancelToken := none) (isStubs := false) : M Command.State := do
   let context ← read
-  let options := [(`warningAsError, false), (Version.versoSuggestions, false), (`debug.skipKernelTC, !mayAskKernel stx)]
+  let options := [(`warningAsError, false), (Version.versoSuggestions, false), (`debug.skipKernelTC, !mayAskKernel stx isStubs)]
   let state := options.foldl (fun state (name, value) => setOption state name value) cursor.state
   step "run" cursor.pos
   let isObserved := context.observe.isSome && !(cardsIn .anonymous stx).isEmpty
@@ -193,7 +194,7 @@ private partial def commands (cursor : Cursor) (running : List Running) : M Curs
         unless running.isEmpty do return ← drain (pure cursor)
         if let some state ← refuseCode cursor stx (← launch cursor bare) then return ← goOn state
     let cancel ← IO.CancelToken.new
-    let after := { pos := parsed.next, state := ← launch cursor stx cancel, allowance := passed.allowance }
+    let after := { pos := parsed.next, state := ← launch cursor stx cancel (!passed.edited), allowance := passed.allowance }
     commands after (running ++ [{ before := cursor, after, stx, defines := passed.defines, cancel }])
 
 private def contextOf (states : StubStates) (request : Wire.CompileRequest) (layers : Layers) : IO Context :=

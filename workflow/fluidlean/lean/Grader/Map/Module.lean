@@ -41,21 +41,29 @@ private def disproofs (mapping : Mapping) (constants : Array ConstantInfo) (card
       ConstantInfo.thmInfo { proved with name := Judge.disproofOf card.name, type := .const card.name levels, value })
   negations.reverse.extract 0 16
 
+/-- Of the stub's constants, those that mean what their partners do, and the `definitions` that are gone or changed. -/
+private def compare (env : Environment) (own stub : Std.HashMap Name ConstantInfo) (pairs : Array (ConstantInfo × ConstantInfo))
+    (definitions : Array ConstantInfo) : IO (NameSet × NameSet) := do
+  let (paired, definitions) := (NameSet.ofArray (pairs.map (·.2.name)), definitions.map (·.name))
+  -- The commonest case needs no fingerprint: all are there, term for term, and no import has taken a name.
+  if definitions.all paired.contains && pairs.all interchangeable.uncurry && stub.keys.all (env.getModuleIdxFor? · |>.isNone) then
+    return (paired, {})
+  let (imported, anonymous) := (env.toKernelEnv.find?, own.keysArray.filter Fingerprint.isAnonymous)
+  let theirs ← prints imported own.contains (pairs.map (·.1.name) ++ anonymous)
+  let ours ← prints (fun name => stub[name]? <|> imported name) stub.contains (paired.toArray ++ definitions)
+  let same := NameSet.ofArray <| (pairs.filter fun (info, original) => theirs[info.name]? == ours[original.name]?).map (·.2.name)
+  return (same, .ofArray (definitions.filter fun name => !same.contains name && anonymous.all (theirs[·]? != ours[name]?)))
+
 /-- `constants` are those of `env` that are new, or that a new one uses. Returns what the judge is to read. -/
 def onStub (env : Environment) (module : Name) (cards : Array String) (request : Wire.CompareRequest)
     (constants : Array ConstantInfo) : IO (Array ConstantInfo × Wire.Comparison) := do
   let stubConstants := (← readStub module).constants
-  let (own, stub, imported) := (byName constants, byName stubConstants, env.toKernelEnv.find?)
+  let (own, stub) := (byName constants, byName stubConstants)
   let (found, expected) := (byUserName constants, byUserName stubConstants)
   let pairs := found.toArray.filterMap fun (name, info) => expected[name]?.map (info, ·)
-  let anonymous := own.keysArray.filter Fingerprint.isAnonymous
-  let theirs ← prints imported own.contains (pairs.map (·.1.name) ++ anonymous)
-  let wanted := pairs.map (·.2.name) ++ request.definitions.filterMap (expected[·]?.map (·.name))
-  let ours ← prints (fun name => stub[name]? <|> imported name) stub.contains wanted
-  let printOf? (name : String) := expected[name]?.bind (ours[·.name]?)
-  let intact (name : String) := (printOf? name).any (found[name]?.bind (theirs[·.name]?) == some ·)
-  let renamed (name : String) := (printOf? name).any fun print => anonymous.any (theirs[·]? == some print)
-  let (changed, missing) := (request.definitions.filter fun name => !intact name && !renamed name).partition found.contains
+  let (same, lost) ← compare env own stub pairs (request.definitions.filterMap expected.get?)
+  let intact (name : String) := expected[name]?.any (same.contains ·.name)
+  let (changed, missing) := (request.definitions.filter fun name => expected[name]?.all (lost.contains ·.name)).partition found.contains
 
   let sameProof (info original : ConstantInfo) := info.value? true == original.value? true
   let (stubbed, others) := pairs.partition fun (_, original) => (Judge.placeholderIn? request.axiom_prefix original).isSome

@@ -83,7 +83,7 @@ def entry (corpus : Array Name) (before after : Command.State) (stx : Syntax) : 
       if isMade name || isAuxiliary env name then none else toString name
   let isOneOf (kinds : List Name) := (partsOf stx).back?.any (kinds.contains ·.getKind)
   let (opened, meant) := resolved after stx
-  let kinds := (nodesIn (· matches .node ..) stx).map (·.getKind)
+  let kinds := (Std.HashSet.ofArray ((nodesIn (· matches .node ..) stx).map (·.getKind))).toArray
   let variables ← if (partsOf stx).any (·.isOfKind ``«variable») then inVariables after else pure #[]
   let affects := earlier <|
     if isOneOf [``«attribute», ``«export»] then meant
