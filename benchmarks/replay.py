@@ -10,6 +10,7 @@ from typing import Any
 
 # The folder of a real build of four modules, of which the last imports the others.
 TEMPLATE = "FLUIDLEAN_TEMPLATE"
+MEMORY_MB = 384_000
 # A module of the real corpus takes Lake 3 to 10 s. Std's stubs and re-grades take these shares of that.
 SHARES = {"stub": 0.6, "regrade": 0.95}
 LAKE_SECONDS = (3, 10)
@@ -67,6 +68,10 @@ def _adopt(folder: Path, modules: Mapping[str, Any]) -> None:
 
 
 def install(words: Sequence[str]) -> None:
+    from fluidlean.core import machine
+
+    # A job starts only as many workers as the machine's memory holds.
+    vars(machine)["memory_mb"] = lambda: MEMORY_MB
     if "protocols.repository.stages:stubs" in words:
         from fluidlean.core.build import Build
         from fluidlean.protocols.repository import jobs, regrade

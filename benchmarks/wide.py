@@ -20,7 +20,7 @@ from fluidlean.toolchain import bundled
 
 MODULES, LEVELS, CARDS, CORES = 2655, 100, 15, 96
 ASLEEP = ("stubs", "workspace", "ladder_corpus")
-MACHINE = ("--cores", str(CORES), "--", "--resources", "mem_mb=384000")
+MACHINE = ("--cores", str(CORES), "--", "--resources", f"mem_mb={replay.MEMORY_MB}")
 
 
 def _imports(modules: int, depth: int) -> dict[int, list[int]]:
