@@ -51,7 +51,9 @@ def _corpus(folder: Path, imports: Mapping[int, list[int]]) -> dict[str, Any]:
     bundled.start(folder / "corpus")
     bundled.commit(folder / "corpus", files, "Add the corpus")
     settings = configs.load(configs.locate("nse"))["jobs"]
-    return {"source": {"url": "corpus", "commit": "main"}, "libraries": ["Wide"], "jobs": settings}
+    source = {"url": "corpus", "commit": "main"}
+    # The replayed stubs are copies, on which no single card can be graded.
+    return {"source": source, "libraries": ["Wide"], "jobs": settings, "audit": {"alone": 0}}
 
 
 def run(folder: Path, modules: int, depth: int) -> None:
