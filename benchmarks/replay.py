@@ -10,7 +10,7 @@ from typing import Any
 
 # The folder of a real build of four modules, of which the last imports the others.
 TEMPLATE = "FLUIDLEAN_TEMPLATE"
-MEMORY_MB = 384_000
+CARDS, MEMORY_MB = 15, 384_000
 # A module of the real corpus takes Lake 3 to 10 s. Std's stubs and re-grades take these shares of that.
 SHARES = {"stub": 0.6, "regrade": 0.95}
 LAKE_SECONDS = (3, 10)
@@ -26,15 +26,22 @@ def seconds(kind: str, module: str) -> float:
     return SHARES[kind] * (low + (high - low) * hashlib.sha256(module.encode()).digest()[0] / 255)
 
 
+def _uids(module: bytes) -> list[bytes]:
+    names = (b"Wide.%s\0%s.t%d" % (module, module, card) for card in range(CARDS))
+    return [b"c" + hashlib.sha256(name).hexdigest()[:16].encode() for name in names]
+
+
 def _replay(kind: str, work: Path, module: Any, files: Sequence[str]) -> None:
     time.sleep(seconds(kind, module.name))
     names = [name.removeprefix("Wide.").encode() for name in (*module.imports, module.name)]
+    pairs = (zip(_uids(b"M%04d" % at), _uids(name), strict=True) for at, name in enumerate(names))
+    uids = {old: new for each in pairs for old, new in each}
 
     def renamed(found: re.Match[bytes]) -> bytes:
         """A module's name, a uid or a fingerprint."""
         if found[1]:
             return bytes(names[int(found[1])])
-        return found[0][:1] + hashlib.sha256(found[0] + names[-1]).hexdigest().encode()[: len(found[0]) - 1]
+        return uids.get(found[0]) or hashlib.sha256(found[0] + names[-1]).hexdigest().encode()
 
     for file in files:
         content = (

@@ -18,7 +18,7 @@ from fluidlean.protocols.repository import schedule
 from fluidlean.protocols.repository.project import Project
 from fluidlean.toolchain import bundled
 
-MODULES, LEVELS, CARDS, CORES = 2655, 100, 15, 96
+MODULES, LEVELS, CORES = 2655, 100, 96
 ASLEEP = ("stubs", "workspace", "ladder_corpus")
 MACHINE = ("--cores", str(CORES), "--", "--resources", f"mem_mb={replay.MEMORY_MB}")
 
@@ -38,7 +38,7 @@ def _corpus(folder: Path, imports: Mapping[int, list[int]]) -> dict[str, Any]:
     for index, below in imports.items():
         own, lines = f"M{index:04}", [f"import Wide.M{each:04}" for each in below]
         lines.append(f"def {own}.f (n : Nat) := 2 * n + 1")
-        for card in range(CARDS):
+        for card in range(replay.CARDS):
             lines.append(
                 f"theorem {own}.t{card} (a b : Nat) (h : a + {card} < b) : {own}.f a < {own}.f b := by"
             )

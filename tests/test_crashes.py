@@ -77,12 +77,17 @@ def test_a_killed_build_resumes(chain_copy, expected):
 
 def test_a_second_build_is_turned_away_and_a_killed_lean_is_retried_with_more_memory(chain_copy, expected):
     next_commit(chain_copy)
+    # The job writes this just before its steps. A Lean that dies earlier has the whole job retried.
+    (ready := chain_copy / "build" / "work" / "kit" / "imports.json").unlink()
     with started(chain_copy) as process:
-        wait_for(process, "snakemake")
+        job, log = wait_for(process, STUBS), chain_copy / "build" / "logs" / "stubs.log"
+        job.suspend()  # Or it might end meanwhile.
         second = build(chain_copy, CHAIN_CONFIG, check=False)
+        job.resume()
         assert second.returncode != 0
         assert "Another build is running" in second.stderr
-        job, log = wait_for(process, STUBS), chain_copy / "build" / "logs" / "stubs.log"
+        while job.is_running() and not ready.exists():
+            time.sleep(0.01)
         # As the kernel does when memory runs out. An idle Lean is only replaced, so it may take several.
         while (lean := wait_for(job, program="fluidlean-tool")) and AGAIN not in log.read_text():
             with suppress(psutil.NoSuchProcess):

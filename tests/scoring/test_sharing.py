@@ -78,15 +78,19 @@ def test_no_module_sees_another_that_its_server_holds(answered, monkeypatch):
 
 
 def test_a_server_that_other_modules_have_filled_with_mappings_gives_way(answered, started, monkeypatch):
-    assert answered("by finish", "right_wins")["credited"]
+    used = []
 
-    def require(used, server):
-        if server is started[0]:
+    def require(_, server):
+        used.append(server)
+        if is_full and server is used[0]:
             raise Fault("too many mappings")
 
     monkeypatch.setattr(jobs, "require_spare_mappings", require)
+    is_full = False
+    assert answered("by finish", "right_wins")["credited"]
+    is_full = True
     assert answered("by finish", "left_wins")["credited"]
-    assert [server.usable for server in started] == [False, True]
+    assert not used[0].usable and used[-1].usable
 
 
 def test_a_prepared_card_needs_no_more_loading(answers_dir, tasks, started, monkeypatch):
