@@ -8,8 +8,7 @@ from pathlib import Path
 
 from fluidlean.core.files import key_of, key_of_files, sha256_of
 from fluidlean.core.graphs import reached
-from fluidlean.core.shipped import LEAN
-from fluidlean.core.shipped import PACKAGE as PACKAGE
+from fluidlean.core.shipped import LEAN, PACKAGE
 
 # Python's parser would take half a second of each grade. A test holds this against it.
 IMPORT = re.compile(r"^ *(?:from (fluidlean[\w.]*) import (\([^)]*\)|.*)|import (fluidlean[\w.]*))", re.M)

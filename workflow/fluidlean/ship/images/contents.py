@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from fluidlean.core import code
+from fluidlean.core import code, shipped
 from fluidlean.core.build import Build
 from fluidlean.grader import second_kernel
 from fluidlean.grader.kit import Kit
@@ -82,9 +82,9 @@ def grader() -> Iterator[Entry]:
     """The commands and all that they import. Lean sources and samples are in folders that are no packages."""
     site = f"{layout.TOOLS}/lib/python{layout.PYTHON}/site-packages"
     used = {path for name in COMMANDS for path in code.code_files(f"fluidlean.cli.{name}")}
-    for path in {code.PACKAGE / "__main__.py", *code.code_files("fluidlean.core.version"), *used}:
+    for path in {shipped.PACKAGE / "__main__.py", *code.code_files("fluidlean.core.version"), *used}:
         if path.with_name("__init__.py").exists():
-            yield document(f"{site}/{path.relative_to(code.PACKAGE.parent)}", path)
+            yield document(f"{site}/{path.relative_to(shipped.PACKAGE.parent)}", path)
     # Pure Python over the image's numpy. It ranks lemmas for `prompt` and `search`, and grades nothing.
     for file in importlib.metadata.files("bm25s") or ():
         if (file.parts[0] == "bm25s" and file.suffix == ".py") or file.name.startswith("LICENSE"):
