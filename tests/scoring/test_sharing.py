@@ -48,6 +48,9 @@ def test_imports_that_lean_would_load_in_another_order_are_loaded_whole(kit, sta
     )
     assert tool.call(wrong, "digest-imports", {}) == tool.call(whole, "digest-imports", {})
     assert len(started) == 2
+    # Lean's refusal of one choice does not count against another.
+    tool.call(state, "digest-imports", {})
+    assert len(started) == 3
 
 
 def test_restored_statements_leave_the_state_that_elaborated_ones_do(kit, answered):

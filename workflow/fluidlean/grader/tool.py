@@ -138,7 +138,7 @@ class _Servers:
         self.most_mb = machine.memory_mb() // 4
         # With one server for each core, all of them then stay.
         self.most_mb_each = self.most_mb // (machine.cores() + 1)
-        # By runtime and header, the shared imports that Lean has asked for in place of ours.
+        # By runtime, header and our choice of shared imports, those that Lean has asked for in its place.
         self.corrected: dict[object, list[Name]] = {}
         atexit.register(close)
 
@@ -179,11 +179,11 @@ def _servers(pid: int) -> _Servers:
 def fork_server(wanted: ServerState) -> Iterator[ForkServer]:
     """One in that state, which no other thread has meanwhile."""
     servers, imports = _servers(os.getpid()), wanted.imports
-    header = wanted.runtime, *(imports.header.imports if imports else ())
+    choice = imports and (wanted.runtime, tuple(imports.header.imports), tuple(imports.shared))
     fresh = False
     while True:
-        if imports and imports.shared and header in servers.corrected:
-            wanted = replace(wanted, imports=replace(imports, shared=servers.corrected[header]))
+        if imports and choice in servers.corrected:
+            wanted = replace(wanted, imports=replace(imports, shared=servers.corrected[choice]))
         own_part = wanted.own_part()
         loaded = servers.busy[threading.get_ident()] = servers.take(wanted, own_part, fresh)
         try:
@@ -191,6 +191,7 @@ def fork_server(wanted: ServerState) -> Iterator[ForkServer]:
                 more = loaded.advance(wanted, own_part, servers.most_mb_each)
             except Fault as fault:
                 # The files of the modules that it held before stay mapped, and may have used up the limit.
+                # Lean reports that in many ways, so only a fresh server can show that the imports are bad.
                 if not (fresh := bool(loaded.slots) and not isinstance(fault, Killed)):
                     raise
                 loaded.server.kill()
@@ -198,7 +199,7 @@ def fork_server(wanted: ServerState) -> Iterator[ForkServer]:
             if more is None:
                 yield loaded.server
                 return
-            servers.corrected[header] = [*wanted.imports.shared, *more] if wanted.imports and more else []
+            servers.corrected[choice] = [*wanted.imports.shared, *more] if wanted.imports and more else []
         finally:
             servers.give(servers.busy.pop(threading.get_ident()))
 

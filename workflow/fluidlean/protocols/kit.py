@@ -9,7 +9,7 @@ from typing import Any
 from fluidlean.core.build import Build
 from fluidlean.core.code import tool_source
 from fluidlean.core.files import write_json
-from fluidlean.grader import second_kernel, tool
+from fluidlean.grader import second_kernel
 from fluidlean.grader.kit import KIT_VERSION
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, compiled_files
 from fluidlean.toolchain import dependencies as deps
@@ -83,8 +83,7 @@ def write_settings(
     """kit.json, the placeholder and two tables, for a corpus of `modules` that import `external`."""
     axioms = build.settings["grading"]["axioms"]
     put(deps.axiom_table(toolchain, dependencies, external, axioms, build.cache), build.kit / "axioms.json")
-    outside = tool.run(toolchain.runtime(dependencies.lean_path), "import-graph", sorted(external))
-    write_json(build.kit / "outside.json", outside)
+    put(deps.import_graph(toolchain, dependencies, external, build.cache), build.kit / "outside.json")
     write_json(build.kit / "kit.json", start(build, build.kit, toolchain, dependencies, modules), indent=1)
 
 

@@ -219,3 +219,16 @@ def axiom_table(
 
     key = store.key(__name__, toolchain.key, dependencies.key, request)
     return store.Store(cache / "store" / "axioms").folder(key, make) / "axioms.json"
+
+
+def import_graph(
+    toolchain: Toolchain, dependencies: Dependencies, modules: Collection[str], cache: Path
+) -> Path:
+    """What `modules` import, directly or not. The grader chooses the shared imports from it."""
+
+    def make(folder: Path) -> None:
+        graph = tool.run(toolchain.runtime(dependencies.lean_path), "import-graph", sorted(modules))
+        write_json(folder / "outside.json", graph)
+
+    key = store.key(__name__, toolchain.key, dependencies.key, sorted(modules))
+    return store.Store(cache / "store" / "imports").folder(key, make) / "outside.json"
