@@ -1,4 +1,4 @@
-"""Compares each module's imports, added to the shared ones, with Lean's own import of them.
+"""Compares each module's imports, added to the shared and bundled ones, with Lean's own import of them.
 
 It also compares the state at each stub's end, with the statements restored and with them elaborated.
 `python benchmarks/same_imports.py DIR [MOST]`, where DIR is a dataset of a repository.
@@ -24,7 +24,7 @@ def differences(kit: Kit, module: str, counts: Counter[str]) -> list[str]:
     counts.update({"heartbeats, restored": restored, "heartbeats, elaborated": elaborated})
     if state.imports.shared:
         counts["modules that share imports"] += 1
-        whole = replace(state, imports=replace(state.imports, shared=[]))
+        whole = replace(state, imports=replace(state.imports, shared=[], bundles=None))
         ours, leans = (
             found + tool.call(each, "digest-imports", {})[0]
             for found, each in ((ours, state), (leans, whole))

@@ -21,7 +21,9 @@ from msgspec import Struct
 
 from fluidlean import Episode, Grader
 from fluidlean.core.build import Build
+from fluidlean.core.files import write_json
 from fluidlean.core.machine import MB
+from fluidlean.grader import tool
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import Pristine, StubCard, module_file, option_words
 from fluidlean.grader.tasks import CARD_TASK
@@ -89,18 +91,25 @@ def generate(folder: Path) -> None:
 
 @contextmanager
 def many_mappings(kit: Kit) -> Iterator[None]:
-    """The generated corpus's empty dependency imports thousands of empty modules meanwhile."""
-    runtime = kit.runtime(False)
+    """The generated corpus's empty dependency imports thousands of empty modules meanwhile.
+
+    Its kit lists them, and they are bundled, as a build on that dependency would have left it.
+    """
+    runtime, outside = kit.runtime(False), kit.root / "outside.json"
     [file] = [lib / "Filler.olean" for lib in runtime.lean_path if (lib / "Filler.olean").exists()]
-    kept = file.rename(file.with_suffix(".kept"))
+    kept = {path: path.rename(path.with_suffix(".kept")) for path in (file, outside)}
     try:
         script = Path(__file__).with_name("Filler.lean")
         subprocess.run(
             [runtime.prefix / "bin/lean", "--run", script, file.parent, str(FILLER_MODULES)], check=True
         )
+        write_json(outside, tool.run(runtime, "import-graph", ["Filler", "Lean"]))
+        open_kit(kit.root)
+        tool.close()
         yield
     finally:
-        kept.replace(file)
+        for path, original in kept.items():
+            original.replace(path)
 
 
 def steps(dir: Path, kit: Kit, to_a_card: int, *, endless: bool = False) -> Iterator[list[Answer]]:

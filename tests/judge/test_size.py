@@ -10,8 +10,10 @@ from fluidlean.core.shipped import PACKAGE
 JUDGE = PACKAGE / "judge"
 CONFINING = [*(JUDGE / "confine").glob("*.py"), *(JUDGE / "lean" / "Confine").iterdir()]
 SOURCES = [path for path in JUDGE.rglob("*") if path.suffix in (".py", ".lean", ".c")]
-# These two hand the judge its request and its imports.
-CALLERS = [PACKAGE / "lean" / "Main.lean", PACKAGE / "lean" / "Grader" / "Share" / "Server.lean"]
+# These hand the judge its request and its imports.
+CALLERS = [
+    PACKAGE / "lean" / name for name in ("Main.lean", "Grader/Share/Server.lean", "Grader/Share/Bundle.lean")
+]
 CREDITING = [*(path for path in SOURCES if path not in CONFINING), *CALLERS]
 
 

@@ -14,6 +14,7 @@ from fluidlean.core.build import Build
 from fluidlean.core.files import key_of, read_record, write_json
 from fluidlean.core.pool import WorkerPool
 from fluidlean.core.store import Key, key
+from fluidlean.grader import bundles
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.tasks import CARD_TASK
 from fluidlean.grader.verdict import is_repeatable
@@ -84,6 +85,7 @@ def _attempt(build: Build, kit: Kit, uid: str, tactic: str) -> Attempt:
 def run(build: Build, shard: int, threads: int) -> None:
     """A module's cards are in one shard and go to one thread, whose grader then loads their imports once."""
     kit, store, config = Kit(build.kit), build.store("baseline"), build.settings["baseline"]
+    bundles.attach(kit, build.cache, threads)
     targets = _targets(build)
     chosen = sample(targets, config["cards"])
     modules = Counter(module for uid, (module, _) in targets.items() if uid in chosen)

@@ -41,6 +41,8 @@ class Kit:
         self.corpus: str = self.settings.get("corpus", "")
         self.module = lru_cache(maxsize=256)(self._module)
         self.closure = lru_cache(maxsize=64)(self._closure)
+        # The folder that `bundles.attach` has found.
+        self.bundles: Path | None = None
         # A part keeps the whole kit, and so its hold.
         self._whole: Kit | None = None
 
@@ -94,7 +96,9 @@ class Kit:
             bwrap=bubblewrap.find(installed and self.path(installed)) if sandboxed else None,
             confined=True,
             folder=files if files.is_dir() else Path("/"),
-            readable=tuple(path for path in (files, self.root / "axioms.json") if path.exists()),
+            readable=tuple(
+                path for path in (files, self.root / "axioms.json", self.bundles) if path and path.exists()
+            ),
             stack_mb=self.limits.stack_mb,
             wait_seconds=max(3600, self.limits.module_seconds),
         )

@@ -58,7 +58,8 @@ def imports_of(kit: Kit, header: Header) -> Imports:
     shared = (
         [] if header.is_module else shared_imports(kit, tuple(line.partition("import ")[2] for line in lines))
     )
-    return Imports(Header(header.is_module, lines), True, str(kit.root / "axioms.json"), shared)
+    table, bundles = str(kit.root / "axioms.json"), str(kit.bundles) if kit.bundles else None
+    return Imports(Header(header.is_module, lines), True, table, shared, bundles)
 
 
 @lru_cache(maxsize=256)

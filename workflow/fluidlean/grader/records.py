@@ -22,12 +22,14 @@ class Imports(Struct, frozen=True):
     """What a fork server loads. The judge needs no `extensions`. `table` is the file of a `Walk.Table`.
 
     If there are `shared` modules, it imports those, and adds the rest of the header to them.
+    `bundles` is a folder of files that hold copies of modules.
     """
 
     header: Header
     extensions: bool
     table: str | None
     shared: list[Name] = []
+    bundles: str | None = None
 
 
 class PristineCard(Struct, frozen=True):

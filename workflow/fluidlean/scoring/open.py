@@ -6,8 +6,10 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from fluidlean.core import machine
 from fluidlean.core.build import user_cache
 from fluidlean.core.code import tool_source
+from fluidlean.grader import bundles
 from fluidlean.grader.errors import Fault, InputError
 from fluidlean.grader.kit import KIT_VERSION, Kit
 from fluidlean.scoring.card_facts import facts_of
@@ -23,6 +25,8 @@ def open_kit(dir: str | os.PathLike[str], *, sandbox: bool = True) -> Kit:
         require_dependencies(part)
         if not _runnable(part, sandbox):
             part.settings |= _provide(part, sandbox)
+        if tool_source():  # An image is used once, and has no cache.
+            bundles.attach(part, _cache(part), machine.cores())
     return kit
 
 

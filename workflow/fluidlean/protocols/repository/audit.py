@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from fluidlean.core.build import Build
 from fluidlean.core.shipped import PACKAGE
 from fluidlean.core.store import Key, key
+from fluidlean.grader import bundles
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.tasks import CARD_TASK
 from fluidlean.grader.verdict import is_repeatable
@@ -43,6 +44,7 @@ class _Offer(Kit):
     def __init__(self, build: Build, found: Survey) -> None:
         self._offered = kit.index({}, found.graded(), found.citable)
         super().__init__(build.kit)
+        bundles.attach(self, build.cache, 1)
 
     def read(self, name: str) -> Any:
         return self._offered if name == "tasks.json" else super().read(name)

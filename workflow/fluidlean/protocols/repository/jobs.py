@@ -3,6 +3,7 @@
 from fluidlean.core import pool
 from fluidlean.core.build import Build
 from fluidlean.core.files import write_json
+from fluidlean.grader import bundles
 from fluidlean.protocols import kit
 from fluidlean.protocols.repository import records, regrade, schedule
 from fluidlean.protocols.repository.project import Project
@@ -33,6 +34,8 @@ def _stub(stubber: Stubber, name: str) -> None:
 def run(build: Build, project: Project, job: str, steps: schedule.Steps, cores: int) -> None:
     graded = {name for kind, name in steps if kind == "regrade"}
     shared = SharedKit(build, (project.modules[name] for name in graded))
+    if graded:
+        bundles.attach(shared, build.cache, cores)
     stubber = Stubber(build, project, shared if graded else None)
     tally = Tally(build.root, job, (kind for kind, _ in steps))
 

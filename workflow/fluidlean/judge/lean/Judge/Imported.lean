@@ -32,7 +32,7 @@ structure Imported where
   /-- The module of each added constant. -/
   private homes : PersistentHashMap Name Name := {}
 
-/-- `base` comes from Lean's `importModules`. Without a table, the judge walks the dependencies too. -/
+/-- `base` comes from Lean's `importModules`, or from `Bundle.load?`. Without a table, the judge walks the dependencies too. -/
 def Imported.of (base : Environment) (path : Option String) : IO Imported := do
   let table : Walk.Table ← match path with
     | none => pure { modules := #[], tainted := #[] }

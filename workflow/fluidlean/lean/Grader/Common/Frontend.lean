@@ -46,13 +46,13 @@ def importText (header : Header) (entry : Import) : String :=
 /-- What this process, or its fork server, has imported. -/
 initialize imported : IO.Ref (Option Environment) ← IO.mkRef none
 
-/-- Loads the imports as `lean` does. Their initializers can run only once, so a process has only one set. -/
-def importOnce (isModule : Bool) (imports : Array Import) : IO Environment := do
+/-- Loads the imports as `lean` does, unless `bundled` can. Their initializers can run only once, so a process has only one set. -/
+def importOnce (isModule : Bool) (imports : Array Import) (bundled : IO (Option Environment) := pure none) : IO Environment := do
   if let some env ← imported.get then
     if env.header.imports == imports && env.header.isModule == isModule then return env
     throw <| .userError "this process has loaded other imports"
   unsafe enableInitializersExecution
-  let env ← importModules imports {} (trustLevel := 1024) (leakEnv := true) (loadExts := true)
+  let env ← (← bundled).getDM <| importModules imports {} (trustLevel := 1024) (leakEnv := true) (loadExts := true)
     (level := if isModule then .exported else .private)
   Command.lintersRef.set #[]
   imported.set env

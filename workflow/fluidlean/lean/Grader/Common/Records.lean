@@ -15,6 +15,7 @@ structure Imports where
   extensions : Bool
   table : Option String
   shared : Array Name
+  bundles : Option String
   deriving FromJson, ToJson, Inhabited
 
 structure PristineCard where

@@ -1,5 +1,6 @@
 import Grader.Compile.Compile
 import Grader.Compile.Imports
+import Grader.Share.Bundle
 import Grader.Share.Extend
 import Grader.Share.Restore
 import Grader.Share.Search
@@ -31,13 +32,20 @@ def Server.env (server : Server) : Option Environment := server.current.map (·.
 def Server.imported (server : Server) : Option Imported := server.current.map (·.imported)
 def Server.states (server : Server) : Option Compile.StubStates := server.current.bind (·.states)
 
+def need (part : Option α) : IO α := part.getDM (throw (.userError "the server is not prepared for this command"))
+
+def onJson [FromJson α] [ToJson β] (run : α → IO β) (request : Json) : IO Json :=
+  return toJson (← run (← IO.ofExcept (fromJson? request)))
+
 /-- A child then counts no references to it, and so copies none of its pages. It is never freed. -/
 @[implemented_by Runtime.markPersistent] private def persist (a : α) : BaseIO α := pure a
 
 private def loadBase (imports : Wire.Imports) : IO Slot := do
   let wanted := if imports.shared.isEmpty then importsOf imports.header else imports.shared.map ({ module := · })
-  let env ← if imports.extensions then importOnce imports.header.is_module wanted
-    else importModules (wanted.map ({ module := ·.module })) {}
+  let wanted := if imports.extensions then wanted else wanted.map ({ module := ·.module })
+  let isModule := imports.extensions && imports.header.is_module
+  let bundled := if isModule then pure none else imports.bundles.bindM (Bundle.load? wanted imports.extensions)
+  let env ← if imports.extensions then importOnce isModule wanted bundled else (← bundled).getDM (importModules wanted {})
   persist { env, imported := ← Imported.of env imports.table }
 
 /-- Runs the slot's stub as far as it is asked to, and gives library search its indices. -/

@@ -27,7 +27,7 @@ private def digest (env : Environment) : IO (Array (String × String)) := do
   let parts := #[
     ("modules", hash (env.header.modules.map fun each => (each.module, each.importAll, each.isExported, each.hasData))),
     ("constants", env.constants.fold (init := 0) fun sum name info =>
-      sum + hash (name, info.type, info.levelParams, info.isTheorem, (env.getModuleIdxFor? name).map (·.toNat))),
+      sum + hash (name, info.type, info.value? true, info.levelParams, info.isTheorem, (env.getModuleIdxFor? name).map (·.toNat))),
     ("entries", hash ((← persistentEnvExtensionsRef.get).map fun each => (each.name, entryCounts each env))),
     ("scoped", hash ((← scopedEnvExtensionsRef.get).map fun each =>
       set ((each.ext.getState (asyncMode := .sync) env).scopedEntries.map.toList.map fun (ns, entries) => (ns, entries.size)))),
