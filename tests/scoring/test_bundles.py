@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 import support
 from fluidlean.core.build import Build
-from fluidlean.grader import bundles, jobs, tool
+from fluidlean.grader import bundles, jobs, shared_imports, tool
 from fluidlean.grader.errors import Fault
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.module import stub_state
@@ -59,6 +60,7 @@ def test_the_environments_and_the_verdicts_are_those_without_bundles(
 ):
     bundled = Kit.open(answers_dir)
     bundles.attach(bundled, tmp_path, 2)
+    mappings.clear()
     states = [replace(stub_state(bundled, kit.module(name), True), stub_context=None) for name in kit.imports]
     digests = [tool.call(state, "digest-imports", {})[0] for state in states]
     with_bundles = max(mappings)
@@ -107,8 +109,31 @@ def test_bundles_are_kept_until_a_module_changes_and_then_until_nobody_holds_the
     old, new = first.bundles, few().bundles
     assert old != new and old.exists()
     del first
+    shared_imports._outside.cache_clear()
     gc.collect()
     assert few().bundles == new and not old.exists()
+
+
+@pytest.mark.parametrize("fault", ["another environment", "a crash"])
+def test_bundles_that_load_wrongly_are_not_used_and_not_written_again(
+    few, kit, tasks, tmp_path, monkeypatch, fault
+):
+    written, run, prefix, other = [], tool.run, kit.runtime(False).prefix, tmp_path / "other"
+    shutil.copytree(prefix / "lib/lean/Init", other / "Init", copy_function=os.symlink)
+    for path in other.glob("Init/Core.*"):
+        path.unlink()
+    words = [prefix / "bin/lean", "--stdin", "-o", other / "Init/Core.olean"]
+    subprocess.run(words, input=b"prelude import Init.SizeOf", check=True)
+
+    def wrongly(runtime, command, request, **how):
+        written.append(path := Path(request[0]))
+        run(replace(runtime, lean_path=(other,)), command, request, **how)
+        if fault == "a crash":
+            os.truncate(path, 100)
+
+    monkeypatch.setattr(tool, "run", wrongly)
+    assert [*few().bundles.iterdir()] == []
+    assert grade_proof(few(), tasks["left_wins"], "by finish")["credited"] and len(written) == 2
 
 
 @pytest.mark.parametrize("cause", ["full", "failing", "no folder"])
@@ -139,6 +164,8 @@ def test_the_regrade_and_the_grader_load_the_same_bundles(chain_copy, monkeypatc
     monkeypatch.setattr(jobs, "run", noting)
     grades = {path.stem: regrade.read(build, path.stem) for path in (build.work / "grades").glob("*.json")}
     shutil.rmtree(build.store("grades").root)
+    folder = open_kit(chain_copy).bundles
+    asked.clear()
     bring_up_to_date(build, 1)
-    assert asked == {str(open_kit(chain_copy).bundles)} != {"None"}
+    assert asked == {str(folder)} and any(folder.iterdir())
     assert grades and all(regrade.read(build, name).refusals == old.refusals for name, old in grades.items())

@@ -18,7 +18,9 @@ from fluidlean.grader import tool
 from fluidlean.grader.errors import Fault
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import module_file
-from fluidlean.grader.tool import Runtime
+from fluidlean.grader.records import Header, Imports
+from fluidlean.grader.shared_imports import largest_import
+from fluidlean.grader.tool import Killed, Runtime, ServerState
 
 # With fewer outside modules the copies would save little. `import Lean` brings about 2,300.
 FEWEST_MODULES = 3000
@@ -46,15 +48,28 @@ def _write(runtime: Runtime, modules: list[str], folder: Path, cores: int) -> No
         request = str(folder / str(start)), modules[start : start + MODULES_IN_ONE]
         tool.run(runtime, "bundle", request, writable=[folder])
 
-    try:
-        if (needed := MODULE_BYTES * len(modules) / DISK_SHARE) > shutil.disk_usage(folder).free:
-            raise Fault(f"They are written only where {needed / 1e9:.1f} GB are free.")
-        print(f"Bundling {len(modules):,} imported modules in {folder.parent}.", file=sys.stderr, flush=True)
-        with WorkerPool(min(cores, machine.memory_mb() // WRITER_MB), tool.close) as pool:
-            pool.map(write, range(0, len(modules), MODULES_IN_ONE))
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
+    if (needed := MODULE_BYTES * len(modules) / DISK_SHARE) > shutil.disk_usage(folder).free:
+        raise Fault(f"They are written only where {needed / 1e9:.1f} GB are free.")
+    print(f"Bundling {len(modules):,} imported modules in {folder.parent}.", file=sys.stderr, flush=True)
+    with WorkerPool(min(cores, machine.memory_mb() // WRITER_MB), tool.close) as pool:
+        pool.map(write, range(0, len(modules), MODULES_IN_ONE))
+
+
+def _loads_alike(runtime: Runtime, module: str, folder: Path) -> bool:
+    """The loader follows Lean's private code, which another version of Lean may have changed."""
+
+    def digest(bundles: str | None) -> object:
+        imports = Imports(Header(False, [f"import {module}"]), True, None, bundles=bundles)
+        try:
+            return tool.call(ServerState(runtime, imports), "digest-imports", {})[0]
+        except Killed:
+            raise
+        except Fault:
+            return None
+        finally:
+            tool.close(imports=imports)
+
+    return (ours := digest(str(folder))) is not None and ours == digest(None)
 
 
 def attach(kit: Kit, cache: Path, cores: int) -> None:
@@ -65,11 +80,23 @@ def attach(kit: Kit, cache: Path, cores: int) -> None:
     runtime = kit.runtime(False)
     runtime = replace(runtime, lean_path=runtime.lean_path[1:], confined=False)
     kept = store.Store(cache / "store" / "bundles")
+
+    def fill(folder: Path) -> None:
+        try:
+            _write(runtime, modules, folder, cores)
+            if not _loads_alike(runtime, largest_import(kit), folder):
+                print("This Lean does not load them rightly, so they are not used.", file=sys.stderr)
+                for file in folder.iterdir():
+                    file.unlink()
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+
     try:
         key = store.key(__name__, kit.settings["toolchain"], [*_stamps(runtime, modules)])
         with suppress(OSError):  # The cache may be read-only.
             kept.evict(keep=[key], unused_for=KEPT_SECONDS)
-        folder = kept.folder(key, lambda folder: _write(runtime, modules, folder, cores))
+        folder = kept.folder(key, fill)
         weakref.finalize(kit, locks.hold(folder).close)
         kit.bundles = folder
     except (Fault, OSError) as error:

@@ -22,6 +22,12 @@ def _outside(kit: Kit) -> tuple[dict[str, int], int]:
     return {row[0]: bits for row, bits in zip(kit.outside, loads, strict=True)}, initializers
 
 
+def largest_import(kit: Kit) -> str:
+    """The outside module that loads the most."""
+    loads, _ = _outside(kit)
+    return max(loads, key=lambda name: loads[name].bit_count())
+
+
 @lru_cache(maxsize=4096)
 def shared_imports(kit: Kit, header: tuple[str, ...]) -> list[Name]:
     """Imports that load what `header` does, in Lean's order, until the rest is little and runs no code."""

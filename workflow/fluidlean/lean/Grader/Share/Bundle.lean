@@ -9,10 +9,16 @@ import Grader.Common.Version
 namespace Tool.Bundle
 open Lean
 
+with_lean_internals
+
 public def write : String × Array Name → IO Nat := fun (path, modules) => do
   let rows : Array (Name × Files) ← modules.mapM fun module => return (module, { (← Files.read module) with regions := #[] })
   saveModuleData path (.mkSimple path) (unsafe unsafeCast rows)
   return rows.size
+
+else
+
+public def write (_ : String × Array Name) : IO Nat := throw <| .userError "this version of Lean cannot load bundles"
 
 with_lean_internals
 
