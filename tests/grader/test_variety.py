@@ -92,6 +92,19 @@ def test_a_helper_may_make_an_instance_for_itself_alone(cards):
     assert credited(cards.grade({"two": ":= have _ := aid; by omega"}, [["-- top", helper]])) == {"two"}
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "s.getNumArgs = s.getArgs.size := by unfold Lean.Syntax.getNumArgs Lean.Syntax.getArgs; split <;> rfl",
+        "s.isMissing = s.isMissing := match s with | .missing => rfl | _ => rfl",
+        "(match s with | .atom .. => 1 | _ => 2) > 0 := by split <;> omega",
+    ],
+)
+def test_a_proof_with_a_helper_may_take_syntax_apart(cards, step):
+    proof = f":= by omega\nwhere step (s : Lean.Syntax) : {step}"
+    assert credited(verdict := cards.grade({"two": proof})) == {"two"}, verdict
+
+
 def test_an_unsafe_definition_of_the_stub_is_protected_too(shapes):
     verdict = shapes.grade(SHAPES, [["unsafe def address (n : Nat) : USize := ptrAddrUnsafe n", ""]])
     assert refusal(verdict, "double_eq") == ("definition_changed", "`address` is missing")
@@ -107,6 +120,10 @@ def test_an_unsafe_definition_of_the_stub_is_protected_too(shapes):
         ("open Nat in #eval 1", "`#eval`"),
         ("initialize IO.println 1", "`initialize`"),
         ("structure Trap where code : Lean.Syntax := .missing", "meta-program"),
+        ("def match_1 : Lean.Syntax := .missing", "meta-program"),
+        ("private def Lean.Syntax.getKind.match_1.splitter : Lean.Syntax := .missing", "meta-program"),
+        ("theorem aid : True := trivial where _sparseCasesOn_1 : Lean.Syntax := .missing", "meta-program"),
+        ("theorem aid : True := let rec match_1.splitter : Lean.Syntax := .missing; trivial", "meta-program"),
     ],
 )
 def test_banned_constructs_in_other_spellings(shapes, text, word):

@@ -1,5 +1,5 @@
 import Grader.Common.Cards
-import Grader.Common.Proofs
+import Grader.Common.Fingerprint
 import Grader.Common.Version
 
 /-! The roads by which text could run as code with no banned word in sight. -/
@@ -54,6 +54,11 @@ def withoutAttributes? (stx : Syntax) : Option Syntax :=
   let isAttributes (node : Syntax) := node.isOfKind nullKind && node[0].isOfKind ``Parser.Term.attributes
   (stx.find? isAttributes).map fun _ => stx.rewriteBottomUp fun node => if isAttributes node then mkNullNode else node
 
+/-- Lean made it for a `match` or a `split`. It takes a value apart, and builds none. -/
+private def isCaseSplit (env : Environment) : Name → Bool
+  | name@(.str _ last) => ["match_", "splitter", "_sparseCasesOn_"].any (last.startsWith ·) && Fingerprint.isHelper env name
+  | _ => false
+
 /--
 A new definition that builds syntax, tactics or actions, which an `autoParam`, an attribute or a command of
 the stub could run. The constants that Lean makes from scanned `by` blocks are exempt. So are proofs: those
@@ -64,7 +69,7 @@ def inDefinition? (before after : Environment) : Option String :=
   let find := after.toKernelEnv.find?
   (localConstants after).findSome? fun info => do
     guard <| !(info matches .thmInfo _) && (known.find? info.name).isNone
-    guard <| !isAuto info.name && !Proofs.isProposition find [] info.type
+    guard <| !isAuto info.name && !isCaseSplit after info.name && !Proofs.isProposition find [] info.type
     let name ← (Walk.usedBy info).find? fun name => metaNamespaces.any (·.isPrefixOf name) && !(find name matches some (.thmInfo _))
     return s!"the meta-program `{userName info.name}`, which uses `{name}`,"
 
