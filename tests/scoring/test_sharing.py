@@ -1,5 +1,6 @@
 """Modules share a fork server's imports, and each still has the environment that Lean's import gives."""
 
+import os
 import random
 
 import pytest
@@ -94,6 +95,19 @@ def test_a_server_that_other_modules_have_filled_with_mappings_gives_way(answere
     is_full = True
     assert answered("by finish", "left_wins")["credited"]
     assert not used[0].usable and used[-1].usable
+
+
+def test_idle_servers_stay_as_long_as_they_fit_in_their_share_of_the_memory(kit, started, monkeypatch):
+    def visit_all():
+        for stack_mb in range(100, 116):
+            tool.run(replace(kit.runtime(True), stack_mb=stack_mb), "import-graph", [])
+
+    visit_all()
+    visit_all()
+    assert len(started) == 16
+    monkeypatch.setattr(tool._servers(os.getpid()), "most_mb", 3 * tool.EMPTY_MB)
+    visit_all()
+    assert sum(server.usable for server in started) == 4
 
 
 def test_a_prepared_card_needs_no_more_loading(answers_dir, tasks, started, monkeypatch):

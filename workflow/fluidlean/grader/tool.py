@@ -30,6 +30,8 @@ WANTED_DESCRIPTORS = 1 << 16
 JOB_DESCRIPTORS, IDLE_DESCRIPTORS = 10, 2
 # How many modules one fork server keeps: with memory to spare, and without.
 MOST_SLOTS, FEWEST_SLOTS = 32, 2
+# How many idle fork servers may stay besides two for each core, and the memory of one that has no imports.
+SPARE_SERVERS, EMPTY_MB = 32, 60
 
 
 class BadImports(Fault):
@@ -81,7 +83,7 @@ class _Loaded(Struct, eq=False):
     imports: Imports | None
     # The least recently used first. The next job sees the last.
     slots: list[_Slot] = []
-    size_mb: int = 0
+    size_mb: int = EMPTY_MB
 
     def serves_only(self, header: Header) -> bool:
         return bool(self.imports and not self.imports.shared and self.imports.header == header)
@@ -134,7 +136,7 @@ class _Servers:
         self.idle: list[_Loaded] = []
         self.busy: dict[int, _Loaded] = {}
         spare = _raise_descriptor_limit() - JOB_DESCRIPTORS * machine.cores()
-        self.most = max(1, min(8 + 2 * machine.cores(), spare // IDLE_DESCRIPTORS))
+        self.most = max(1, min(SPARE_SERVERS + 2 * machine.cores(), spare // IDLE_DESCRIPTORS))
         self.most_mb = machine.memory_mb() // 4
         # With one server for each core, all of them then stay.
         self.most_mb_each = self.most_mb // (machine.cores() + 1)
