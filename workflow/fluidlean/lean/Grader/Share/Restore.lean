@@ -54,7 +54,11 @@ builtin_initialize
 /-- Runs `action`, which elaborates the stub's own text and nothing else. -/
 def during (stub_context : Wire.StubContext) (action : IO α) : IO α := do
   let constants : Std.HashMap String ConstantInfo := Map.byUserName (← readStub stub_context.module).constants
-  compiled.set <| stub_context.cards.foldl (init := {}) fun cards card =>
+  -- A tactic in a statement may have left a lemma that the statement does not use.
+  let withLemma := Std.HashSet.ofList <| constants.values.filterMap fun info => match info.name with
+    | .str parent last => if last.startsWith "_proof_" then some (userName parent) else none
+    | _ => none
+  compiled.set <| (stub_context.cards.filter (!withLemma.contains ·.name)).foldl (init := {}) fun cards card =>
     match constants.get? card.name, constants.get? card.axiom_name with
     | some (.thmInfo proved), some (.axiomInfo placeholder) => cards.insert card.axiom_name.toName (proved, placeholder)
     | _, _ => cards
