@@ -13,6 +13,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from fluidlean.prompts.workspace import write_workspace
-    from fluidlean.scoring.open import open_kit
+    from fluidlean.scoring.open import runnable_kit
 
-    write_workspace(open_kit(args.dir, sandbox=False), args.task, args.out)
+    write_workspace(runnable_kit(args.dir, sandbox=False), args.task, args.out)

@@ -17,7 +17,7 @@ from fluidlean.scoring.card_facts import facts_of
 PACKAGES_LINK = "workspace/.lake/packages"
 
 
-def open_kit(dir: str | os.PathLike[str], *, sandbox: bool = True) -> Kit:
+def runnable_kit(dir: str | os.PathLike[str], *, sandbox: bool = True) -> Kit:
     """The kit of a build's folder or a pack. What it lacks here goes into the cache, and never into `dir`."""
     kit = Kit.open(Path(dir))
     facts_of(kit)
@@ -25,7 +25,14 @@ def open_kit(dir: str | os.PathLike[str], *, sandbox: bool = True) -> Kit:
         require_dependencies(part)
         if not _runnable(part, sandbox):
             part.settings |= _provide(part, sandbox)
-        if tool_source():  # An image is used once, and has no cache.
+    return kit
+
+
+def open_kit(dir: str | os.PathLike[str], *, sandbox: bool = True) -> Kit:
+    """A runnable kit with its bundles, for grading. An image is used once, and has no cache for them."""
+    kit = runnable_kit(dir, sandbox=sandbox)
+    if tool_source():
+        for part in kit.parts():
             bundles.attach(part, _cache(part), machine.cores())
     return kit
 
