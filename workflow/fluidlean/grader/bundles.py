@@ -34,7 +34,7 @@ KEPT_SECONDS = 24 * 3600
 
 def _stamps(runtime: Runtime, modules: list[str]) -> Iterator[tuple[str, int, int]]:
     """Each module's size, and its time of change, which no copy or archive can set back."""
-    folders = [*runtime.lean_path, runtime.prefix / "lib" / "lean"]
+    folders = tool.search_path(runtime)
     # As for Lean, a module is in the first folder that has its root.
     homes = {top.name: folder for folder in reversed(folders) for top in folder.glob("*")}
     for name in modules:

@@ -38,6 +38,11 @@ class BadImports(Fault):
     """The imports do not load. If a submission chose them, that is a verdict."""
 
 
+def search_path(runtime: Runtime) -> list[Path]:
+    """The folders in which Lean looks for a module, in its order."""
+    return [*runtime.lean_path, runtime.prefix / "lib" / "lean"]
+
+
 class ServerState(Struct, frozen=True):
     """What a fork server has done before the job: loaded `imports`, and run a stub as far as `upto`."""
 

@@ -9,6 +9,7 @@ from fluidlean.episode.serve.site import PAPERS, WORKSPACE
 from fluidlean.grader import bubblewrap
 from fluidlean.grader.errors import Fault
 from fluidlean.grader.kit import Kit
+from fluidlean.grader.tool import search_path
 from fluidlean.judge.confine import sandbox
 from fluidlean.prompts.workspace import write_workspace
 
@@ -27,7 +28,7 @@ class View:
             raise Fault(f"An agent's shell needs bubblewrap. {bubblewrap.why_not()}")
         self._bwrap, self.disk = self._runtime.bwrap, int(settings.disk_gb * GB)
         # The cap on data counts the compiled modules, which Lean maps as private and writable.
-        roots = (self._runtime.prefix / "lib" / "lean", *self._runtime.lean_path)
+        roots = search_path(self._runtime)
         mapped = (path for root in roots for path in root.rglob("*") if path.suffix in _MAPPED)
         self._data = settings.memory_gb * GB + sum(path.stat().st_size for path in mapped)
         self.environment = {

@@ -12,7 +12,7 @@ from fluidlean.grader.grading import Reader
 from fluidlean.grader.kit import Kit
 from fluidlean.grader.pristine import PLACEHOLDER_MODULE, module_file
 from fluidlean.grader.records import Header
-from fluidlean.grader.tool import Runtime
+from fluidlean.grader.tool import Runtime, search_path
 from fluidlean.grader.verdict import FileRefused, Refusal
 
 MAX_HELPERS = 1000
@@ -86,7 +86,7 @@ def _objection(kit: Kit, runtime: Runtime, scope: Scope, name: str) -> str | Non
         return None if name in scope.modules else f"`{name}` is not in the task, so it may not be imported"
     if name.partition(".")[0] not in kit.settings["extra_imports"]:
         return f"`{name}` may not be imported; the libraries are {', '.join(kit.settings['extra_imports'])}"
-    folders = (*runtime.lean_path, runtime.prefix / "lib" / "lean")
+    folders = search_path(runtime)
     return None if any((folder / module_file(name, ".olean")).exists() for folder in folders) else missing
 
 
